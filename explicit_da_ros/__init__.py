@@ -1,0 +1,1 @@
+"""Lane-change and collision prediction for ROS 2."""

@@ -1,0 +1,1 @@
+"""Explicit domain adaptation (Scheel et al.) for any task."""

@@ -1,0 +1,1 @@
+"""Model bundles: weights, their description and their ONNX graphs in one folder."""

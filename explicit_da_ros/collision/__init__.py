@@ -1,0 +1,1 @@
+"""Collision prediction from camera frames (Akhauri et al.)."""

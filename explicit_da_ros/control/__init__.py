@@ -1,0 +1,1 @@
+"""Lane following and braking decisions, free of ROS."""

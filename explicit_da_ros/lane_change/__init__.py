@@ -1,0 +1,1 @@
+"""Lane-change prediction from tracked positions."""

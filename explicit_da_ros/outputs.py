@@ -1,0 +1,45 @@
+"""Writing results so that an interrupted run loses nothing and leaves nothing half-written."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from explicit_da_ros.errors import InputError
+
+# Marks a folder as one of our results, so that `--overwrite` can never delete a user's own folder.
+RESULT_MARK = ".explicit-da"
+
+
+def check_free(path: Path, overwrite: bool) -> None:
+    """Refuse an output path that is taken. Call this before long work, to fail early."""
+    if not path.exists() or (path.is_dir() and not any(path.iterdir())):
+        return
+    if path.is_dir() and not (path / RESULT_MARK).exists():
+        raise InputError(f"{path} is a folder with other files in it; choose a new name")
+    if not overwrite:
+        raise InputError(f"{path} already exists; choose a new name or pass --overwrite")
+
+
+@contextmanager
+def staged(path: Path, overwrite: bool = False) -> Iterator[Path]:
+    """Yield a free path with the same name to write a file or folder to; move it to `path` on success."""
+    path = path.resolve()
+    check_free(path, overwrite)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # Beside the target, because a rename is atomic only within one file system.
+    scratch = Path(tempfile.mkdtemp(prefix=f".{path.name}.", suffix=".partial", dir=path.parent))
+    draft, old = scratch / path.name, scratch / f"{path.name}.old"
+    try:
+        yield draft
+        check_free(path, overwrite)
+        if draft.is_dir():
+            (draft / RESULT_MARK).touch()
+        if path.is_dir() or (path.exists() and draft.is_dir()):
+            path.rename(old)
+        draft.replace(path)
+    finally:
+        if old.exists() and not path.exists():
+            old.rename(path)
+        shutil.rmtree(scratch)

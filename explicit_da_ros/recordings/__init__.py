@@ -1,0 +1,1 @@
+"""Bags, track tables and videos as stamped objects and frames."""

@@ -1,0 +1,1 @@
+"""Maps as lanes, and the matching of vehicles to them."""

@@ -1,0 +1,1 @@
+"""The embedded simulator, its scenarios, and the CARLA clients."""
