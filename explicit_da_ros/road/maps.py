@@ -1,0 +1,18 @@
+"""Map files into a LaneMap."""
+
+from pathlib import Path
+
+from explicit_da_ros.errors import InputError
+from explicit_da_ros.road.lane_map import LaneMap
+from explicit_da_ros.road.opendrive import check_size, parse_opendrive
+
+
+def load_map(path: Path | str) -> LaneMap:
+    path = Path(path)
+    try:
+        check_size(path.stat().st_size)
+        return LaneMap(parse_opendrive(path.read_bytes()))
+    except OSError as error:
+        raise InputError(f"cannot read the map {path}: {error.strerror}") from error
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
