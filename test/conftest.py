@@ -15,7 +15,8 @@ settings.load_profile("seeded")
 
 # DDS multicasts by default, and a test's brake command must never reach a real vehicle.
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-os.environ["ROS_LOCALHOST_ONLY"] = "1"
+if os.environ.get("ROS_DISTRO") == "humble":
+    os.environ["ROS_LOCALHOST_ONLY"] = "1"
 os.environ["ROS_DOMAIN_ID"] = str(20 + os.getpid() % 80)
 
 

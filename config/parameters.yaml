@@ -1,0 +1,3 @@
+lane_change_node:
+  ros__parameters:
+    device: cpu
