@@ -1,0 +1,106 @@
+"""Camera frames from video files, folders of images and bags, and writing video."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import av
+import numpy as np
+
+from explicit_da_ros.arrays import Pixels
+from explicit_da_ros.errors import InputError
+from explicit_da_ros.recordings.bag_files import is_bag
+from explicit_da_ros.recordings.bag_sources import bag_frames
+from explicit_da_ros.recordings.frame_folders import folder_frames
+from explicit_da_ros.recordings.image_messages import check_size
+from explicit_da_ros.recordings.stamped import Frame
+
+
+def read_frames(path: Path, rate: float | None = None, topic: str | None = None) -> Iterator[Frame]:
+    """Yield frames, with `time` counted from the first.
+
+    `rate` (Hz) times a folder of frames, and `topic` picks among a bag's cameras.
+    """
+    if not path.exists():
+        raise InputError(f"{path} does not exist")
+    if is_bag(path):
+        frames = bag_frames(path, topic)
+    else:
+        frames = folder_frames(path, rate) if path.is_dir() else _file_frames(path)
+    start = None
+    for frame in frames:
+        start = frame.time if start is None else start
+        # A Unix time in a float is good to a quarter of a microsecond.
+        yield replace(frame, time=round(frame.time - start, 6))
+    if start is None:
+        raise InputError(f"{path} holds no frames")
+
+
+def _file_frames(path: Path) -> Iterator[Frame]:
+    count = 0
+    try:
+        # FFmpeg would take a name such as `a:b.mp4` for a protocol, and a playlist could name any address.
+        with path.open("rb") as file, av.open(file, "r", options={"protocol_whitelist": "none"}) as container:
+            if not container.streams.video:
+                raise InputError(f"{path} has no video stream")
+            stream = container.streams.video[0]
+            check_size(stream.width, stream.height)
+            for picture in container.decode(stream):
+                pixels = picture.to_ndarray(format="bgr24")
+                # Phones store the picture as the sensor saw it, with the turn that puts it upright.
+                if turns := round(picture.rotation / 90):
+                    pixels = np.ascontiguousarray(np.rot90(pixels, turns))
+                time = count / (stream.guessed_rate or 25) if picture.pts is None else picture.time
+                yield Frame(float(time), pixels)  # type: ignore[arg-type]
+                count += 1
+            # A file that was cut between two frames decodes without complaint.
+            if (
+                stream.duration
+                and stream.time_base
+                and count
+                and time < 0.9 * stream.duration * stream.time_base - 1
+            ):
+                raise InputError(f"{path} is cut short: it ends after {count} of {stream.frames} frames")
+    except av.FFmpegError as error:
+        fault = f"is damaged after frame {count}" if count else "is not a readable video"
+        raise InputError(f"{path} {fault}: {error.strerror}") from error
+
+
+class VideoWriter:
+    """Writes H.264, which browsers play, at the first frame's size. A lower `crf` is better and larger."""
+
+    def __init__(self, path: Path, rate: float, crf: int = 20) -> None:
+        try:
+            self._container = av.open(str(path.resolve()), "w")
+            self._stream: Any = self._container.add_stream(
+                "libx264",
+                Fraction(rate).limit_denominator(1001),
+                options={"crf": str(crf), "preset": "veryfast"},
+            )
+        except ValueError as error:
+            raise InputError(f"cannot write a video named {path.name}; end its name in .mp4") from error
+        self._stream.pix_fmt = "yuv420p"
+        self._started = False
+
+    def write(self, bgr: Pixels) -> None:
+        height, width = bgr.shape[:2]
+        if height % 2 or width % 2:  # the colour planes have half the size
+            bgr = np.pad(bgr, ((0, height % 2), (0, width % 2), (0, 0)), mode="edge")
+        if not self._started:
+            self._stream.height, self._stream.width = bgr.shape[:2]
+            self._started = True
+        picture = av.VideoFrame.from_ndarray(np.ascontiguousarray(bgr), format="bgr24")
+        self._container.mux(self._stream.encode(picture))
+
+    def close(self) -> None:
+        if self._started:
+            self._container.mux(self._stream.encode())
+        self._container.close()
+
+    def __enter__(self) -> "VideoWriter":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
