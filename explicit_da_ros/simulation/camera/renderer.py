@@ -206,7 +206,7 @@ class Camera:
 
     @staticmethod
     def _visible_range(mesh: Floats) -> Floats:
-        """How far off each quad still covers a pixel or so. Drawing smaller ones takes time and only flickers."""
+        """How far off each quad still covers a pixel or so. Smaller ones cost time and only flicker."""
         corners, upward = mesh[..., meshes.POSITION], np.abs(mesh[:, 0, meshes.NORMAL][:, 2])
         area = np.linalg.norm(np.cross(corners[:, 1] - corners[:, 0], corners[:, 3] - corners[:, 0]), axis=1)
         # What lies flat is seen at a grazing angle.
