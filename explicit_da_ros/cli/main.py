@@ -2,7 +2,7 @@
 
 import typer
 
-from explicit_da_ros.cli import collision, convert, lane_change
+from explicit_da_ros.cli import collision, convert, lane_change, play
 from explicit_da_ros.errors import explained
 
 app = typer.Typer(
@@ -14,6 +14,7 @@ app = typer.Typer(
 app.add_typer(lane_change.app, name="lane-change")
 app.add_typer(collision.app, name="collision")
 app.command()(convert.convert)
+app.command()(play.play)
 
 
 def main() -> None:

@@ -27,10 +27,10 @@ LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 def message_class(type_name: str) -> type:
     """The class of "package/msg/Name", for types whose package only some users need."""
-    package, _, name = type_name.split("/")
+    package, name = type_name.partition("/")[0], type_name.rpartition("/")[2]
     try:
         return getattr(importlib.import_module(f"{package}.msg"), name)
-    except (ImportError, AttributeError) as error:
+    except (ImportError, AttributeError, ValueError) as error:
         raise InputError(
             f"{type_name} is not installed: build or install the ROS package {package}"
         ) from error
@@ -82,11 +82,10 @@ class BaseNode(Node, Generic[SettingsT]):
             try:
                 callback(data if raw else _deserialise(data, kind))
             except Exception as error:
-                if not self.context.ok():
-                    return
-                record.rejected += 1
-                cause = str(error) if isinstance(error, InputError) else traceback.format_exc()
-                self.health.fault(f"skipped a message on {record.topic}: {cause}")
+                if self.context.ok():
+                    self.reject(
+                        record, str(error) if isinstance(error, InputError) else traceback.format_exc()
+                    )
             record.durations.append(time.perf_counter() - start)
 
         def receive(data: bytes) -> None:
@@ -97,6 +96,10 @@ class BaseNode(Node, Generic[SettingsT]):
         # Always raw, because the executor would die on a message that it cannot deserialise.
         self.create_subscription(kind, topic, receive, qos, raw=True)
         return record
+
+    def reject(self, record: Input, cause: str) -> None:
+        record.rejected += 1
+        self.health.fault(f"skipped a message on {record.topic}: {cause}")
 
     def dispatch(self, record: Input, work: Callable[[], None]) -> None:
         """Do the work for one message. An override may do it later, or drop it."""

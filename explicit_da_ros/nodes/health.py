@@ -49,6 +49,7 @@ class Health:
     def __init__(self, node: Node) -> None:
         self._node = node
         self.inputs: list[Input] = []
+        self.values: dict[str, str] = {}  # whatever else the node wants shown
         self._recent: dict[bytes, tuple[float, str]] = {}  # by level: when, and what
         self._logged: list[str] = []
 
@@ -68,16 +69,13 @@ class Health:
         self._logged = [text for _, text in findings]
         recent = self._recent.copy().items()  # a worker thread may add to it
         findings += [(level, text) for level, (when, text) in recent if time.monotonic() - when < MEMORY]
+        values = {f"{one.name}.{key}": value for one in self.inputs for key, value in one.values().items()}
         return DiagnosticStatus(
             name=self._node.get_name(),
             hardware_id="explicit_da_ros",
             level=max((level for level, _ in findings), default=DiagnosticStatus.OK),
             message="; ".join(text for _, text in findings) or "ok",
-            values=[
-                KeyValue(key=f"{record.name}.{key}", value=value)
-                for record in self.inputs
-                for key, value in record.values().items()
-            ],
+            values=[KeyValue(key=key, value=value) for key, value in (values | self.values).items()],
         )
 
     def _check(self, record: Input) -> tuple[bytes, str] | None:

@@ -13,6 +13,8 @@ from explicit_da_ros.nodes.base import BaseNode
 from explicit_da_ros.nodes.health import Input
 from explicit_da_ros.settings import Settings
 
+MAX_WAIT_MEANING = "Wall seconds that an input may queue before a newer one replaces it."
+
 
 class PredictorSettings(Settings):
     model: str = Field("", description="Model bundle folder; empty for the shipped model.")
@@ -28,7 +30,7 @@ class PredictorSettings(Settings):
         0.25,
         ge=0,
         le=3600,
-        description="Wall seconds that an input may queue before a newer one replaces it.",
+        description=MAX_WAIT_MEANING,
     )
 
 
