@@ -97,7 +97,7 @@ def _fit_lanes(rows: pd.DataFrame) -> list[Lane]:
     return lanes
 
 
-def _edges(road: pd.DataFrame, places: Floats, street: bool) -> Floats:
+def _edges(road: pd.DataFrame, places: np.ndarray, street: bool) -> Floats:
     """The lanes' boundaries, in metres to the right: where `Lane_ID` changes, or else a usual width apart."""
     usual = np.append(places[0] - 1, places) * LANE_WIDTH
     before = road.shift()

@@ -20,7 +20,8 @@ PEDESTRIAN, CAR, BARRIER, SIGN = 4, 6, 10, 11  # derived_object_msgs
 BOX = 1  # shape_msgs
 FIRST_NON_VEHICLE = 7  # in Autoware's labels: pedestrian, animal, hazard and so on
 ORIENTATION_AVAILABLE = 2
-MAX_PADDING = 7  # bytes that a middleware may add after the last field
+# Bytes that may follow the last field, once and for each object: Fast DDS overestimates an empty sequence.
+PADDING = 8
 
 # Steps over the object at an offset. Returns the offsets of its end, of three fields that its decoder
 # needs, and then of each of its length fields.
@@ -43,20 +44,20 @@ def decode_objects(raw: Raw, type_name: str) -> Objects:
 def _offsets(reader: Reader, count: int, step: Step, columns: int) -> Ints:
     """What `step` returns for each object, as (columns, count)."""
     body, length_at = reader.body, struct.Struct(f"{reader.order}I").unpack_from
-    rows, end = [], reader.at
+    rows, end, slack = [], reader.at, PADDING * (count + 1)
     for _ in range(count):
         rows.append(step(length_at, body, end))
         end = rows[-1][0]
         # The first object may be aligned differently. The others usually have one layout, and they
         # do if all their length fields equal the second one's.
         stride = end - rows[0][0]
-        if len(rows) == 2 and stride % 8 == 0 and 0 <= len(body) - end - (count - 2) * stride <= MAX_PADDING:
+        if len(rows) == 2 and stride % 8 == 0 and 0 <= len(body) - end - (count - 2) * stride <= slack:
             guess = np.array(rows[1])[:, None] + stride * np.arange(-1, count - 1)
             lengths = _view(reader, "u4")[guess[4:, 1:] >> 2]
             if (lengths == lengths[:, :1]).all():
                 guess[:, 0] = rows[0]
                 return guess
-    if not 0 <= len(body) - end <= MAX_PADDING:
+    if not 0 <= len(body) - end <= slack:
         raise ValueError(f"{len(body) + len(PREFIX)} bytes do not match its {count} objects")
     return np.array(rows, dtype=np.int64).reshape(count, columns).T
 
@@ -166,7 +167,7 @@ def encode_object_array(
         "certainty": ("u1", lead + 197),
         "age": ("<u4", lead + 200),
     }
-    rows = np.zeros(count, np.dtype(layout))  # type: ignore[call-overload]
+    rows: np.ndarray = np.zeros(count, np.dtype(layout))  # type: ignore[call-overload]
     rows["stamp"], rows["id"], rows["classified"] = stamp, list(map(int, objects.ids)), 1
     rows["pose"], rows["velocity"] = (
         poses_of(objects.position, objects.yaw),

@@ -101,9 +101,7 @@ def _parse_numbers(cells: pd.Series, decimal: str) -> Floats:
     grouped = cells.str.fullmatch(rf"[-+]?[1-9]\d{{0,2}}(\{thousands}\d{{3}})+(\{decimal}\d*)?")
     cells = cells.where(grouped | ~cells.str.contains(thousands, regex=False), "")
     cells = cells.str.replace(thousands, "", regex=False).str.replace(decimal, ".", regex=False)
-    # `to_numeric` only tells which cells are numbers: it can be off in the last digit.
-    valid = pd.to_numeric(cells, errors="coerce").notna()
-    return cells.where(valid, "nan").to_numpy(object).astype(float)
+    return pd.to_numeric(cells, errors="coerce").to_numpy(float)
 
 
 def read_table(
@@ -126,7 +124,7 @@ def read_table(
                 file.readline()
             with warnings.catch_warnings():
                 # Mixed columns are parsed by `Table.numbers`, and surplus cells are refused below.
-                warnings.simplefilter("ignore", (pd.errors.DtypeWarning, pd.errors.ParserWarning))  # type: ignore[arg-type]
+                warnings.simplefilter("ignore", (pd.errors.DtypeWarning, pd.errors.ParserWarning))
                 cells = pd.read_csv(
                     file,
                     sep=r"\s+" if separator == " " else separator,
@@ -137,7 +135,6 @@ def read_table(
                     na_values=[""],
                     skipinitialspace=True,
                     skip_blank_lines=False,
-                    float_precision="round_trip",
                 )
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text; save it as CSV UTF-8") from error

@@ -1,7 +1,7 @@
 """Many vehicles' positions over time, as columns."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
@@ -29,8 +29,8 @@ class Tracks:
         return len(self.time)
 
     def __getitem__(self, rows: Ints | Bools | slice) -> "Tracks":
-        return Tracks(
-            **{name: None if column is None else column[rows] for name, column in vars(self).items()}
+        return replace(
+            self, **{name: column[rows] for name, column in vars(self).items() if column is not None}
         )
 
     @classmethod

@@ -44,7 +44,7 @@ def encode_decisions(header: Header, objects: Objects, probabilities: Floats, de
         words[:, NAME] = probabilities[rows, decisions[rows]]
         words[:, NAME + 1 : NAME + 1 + POSE] = words[:, -BOX:-3]
     first = [CLASSES[side] for side in decisions[rows].tolist()]
-    return _detections(header, [objects.ids[row] for row in rows], words, first, hypotheses=1)
+    return _detections(header, [objects.ids[row] for row in rows.tolist()], words, first, hypotheses=1)
 
 
 def _boxes(objects: Objects) -> Floats:

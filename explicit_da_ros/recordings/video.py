@@ -41,19 +41,19 @@ def read_frames(path: Path, rate: float | None = None, topic: str | None = None)
 def _file_frames(path: Path) -> Iterator[Frame]:
     count = 0
     try:
-        # FFmpeg would take a name such as `a:b.mp4` for a protocol, and a playlist could name any address.
-        with path.open("rb") as file, av.open(file, "r", options={"protocol_whitelist": "none"}) as container:
+        # By its absolute path, or FFmpeg would take a name such as `a:b.mp4` for an address.
+        with av.open(str(path.resolve()), "r") as container:
             if not container.streams.video:
                 raise InputError(f"{path} has no video stream")
             stream = container.streams.video[0]
             check_size(stream.width, stream.height)
             for picture in container.decode(stream):
-                pixels = picture.to_ndarray(format="bgr24")
+                pixels: np.ndarray = picture.to_ndarray(format="bgr24")
                 # Phones store the picture as the sensor saw it, with the turn that puts it upright.
                 if turns := round(picture.rotation / 90):
                     pixels = np.ascontiguousarray(np.rot90(pixels, turns))
                 time = count / (stream.guessed_rate or 25) if picture.pts is None else picture.time
-                yield Frame(float(time), pixels)  # type: ignore[arg-type]
+                yield Frame(float(time), pixels)
                 count += 1
             # A file that was cut between two frames decodes without complaint.
             if (

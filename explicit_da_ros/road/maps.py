@@ -4,6 +4,7 @@ from pathlib import Path
 
 from explicit_da_ros.errors import InputError
 from explicit_da_ros.road.lane_map import LaneMap
+from explicit_da_ros.road.lanelet2 import read_lanelet2
 from explicit_da_ros.road.opendrive import check_size, parse_opendrive
 
 
@@ -11,6 +12,8 @@ def load_map(path: Path | str) -> LaneMap:
     path = Path(path)
     try:
         check_size(path.stat().st_size)
+        if path.suffix.lower() == ".osm":
+            return LaneMap(read_lanelet2(path))
         return LaneMap(parse_opendrive(path.read_bytes()))
     except OSError as error:
         raise InputError(f"cannot read the map {path}: {error.strerror}") from error
