@@ -1,9 +1,11 @@
 """A bag's objects and camera frames, as the predictors read them."""
 
 import logging
-from collections import Counter, deque
+import math
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,15 +15,13 @@ from explicit_da_ros.recordings.bag import Bag
 from explicit_da_ros.recordings.bag_records import Message, Topic
 from explicit_da_ros.recordings.cdr import NS, read_header, reading
 from explicit_da_ros.recordings.image_messages import decode_image
+from explicit_da_ros.recordings.map_frame import MapFrameQueue
 from explicit_da_ros.recordings.message_types import WORLD_INFO
 from explicit_da_ros.recordings.object_messages import decode_objects
 from explicit_da_ros.recordings.stamped import Frame, Objects
-from explicit_da_ros.recordings.transforms import TransformPending, Transforms
 from explicit_da_ros.road.lane_map import LaneMap
 from explicit_da_ros.road.opendrive import parse_opendrive
 
-TF_WAIT_NS = NS  # of the bag's time that objects wait for their transform
-MOST_WAITING = 1000  # messages, should the bag's time stand still
 MOST_REASONS = 10
 
 
@@ -56,73 +56,48 @@ class Sighting(NamedTuple):
     lane_map: LaneMap  # the same object until another map arrives
 
 
-class _Maps:
-    """The bag's latest map. The first counts from the start, because it is often recorded a moment late."""
-
-    def __init__(self, bag: Bag, topic: Topic) -> None:
-        self._where, self._raw = f"{bag.path}, the map on {topic.name}", b""
-        self.take(topic, bag.first(topic))
-
-    def take(self, topic: Topic, raw: bytes) -> None:
-        if raw == self._raw:
-            return
-        try:
-            with reading(raw, topic.type_name) as reader:
-                if topic.type_name == WORLD_INFO:
-                    reader.string()
-                self.latest = LaneMap(parse_opendrive(reader.string()))
-        except InputError as error:
-            raise InputError(f"{self._where}: {error}; give a map with --map") from error
-        self._raw = raw
-
-
 def sightings(
     bag: Bag, topic: Topic, lane_map: LaneMap | None, skipped: Skipped, map_frame: str = "map"
 ) -> Iterator[Sighting]:
     """Each usable message on an objects topic. A given `lane_map` replaces the bag's own."""
-    map_topic = None if lane_map else bag_topics.map_topic(bag)
-    if lane_map is None and map_topic is None:
-        raise InputError(f"{bag.path} holds no OpenDRIVE map; give one with --map")
-    maps = _Maps(bag, map_topic) if map_topic else None
-    transforms, waiting, found = Transforms(), deque[Sighting](), False
-
-    def ready(now_ns: int | None) -> Iterator[Sighting]:
-        while waiting:
-            head = waiting[0]
+    topics = [*(bag_topics.tf_topics(bag) if _needs_tf(bag, topic, map_frame) else []), topic]
+    map_topic, map_raw = None, b""
+    if lane_map is None:
+        if (map_topic := bag_topics.map_topic(bag)) is None:
+            raise InputError(f"{bag.path} holds no OpenDRIVE map; give one with --map")
+        # The first map counts from the start, because it is often recorded a moment late.
+        topics, map_raw = [map_topic, *topics], bag.first(map_topic)
+        lane_map = _read_map(bag, map_topic, map_raw)
+    queue, found = MapFrameQueue[tuple[Message, LaneMap]](map_frame, skipped.add), False
+    for message in chain(bag.messages(topics), [None]):
+        now = message.time_ns / NS if message else math.inf
+        if message and message.topic == map_topic:
+            if message.raw != map_raw:
+                map_raw, lane_map = message.raw, _read_map(bag, message.topic, message.raw)
+        elif message:
             try:
-                yield head._replace(objects=transforms.to_frame(head.objects, map_frame))
+                if message.topic == topic:
+                    queue.add(decode_objects(message.raw, topic.type_name), (message, lane_map), now)
+                else:
+                    queue.transforms.add(message.raw, static=message.topic.name.endswith("tf_static"))
             except InputError as error:
-                young = now_ns is not None and abs(now_ns - head.message.time_ns) < TF_WAIT_NS
-                if isinstance(error, TransformPending) and young and len(waiting) < MOST_WAITING:
-                    return
                 skipped.add(error)
-            waiting.popleft()
-
-    others = [
-        *([map_topic] if map_topic else []),
-        *(bag_topics.tf_topics(bag) if _needs_tf(bag, topic, map_frame) else []),
-    ]
-    for message in bag.messages([*others, topic]):
-        if maps and message.topic == map_topic:
-            maps.take(message.topic, message.raw)
-            continue
-        try:
-            if message.topic == topic:
-                current = maps.latest if maps else lane_map
-                assert current is not None
-                waiting.append(Sighting(message, decode_objects(message.raw, topic.type_name), current))
-            else:
-                transforms.add(message.raw, static=message.topic.name.endswith("tf_static"))
-        except InputError as error:
-            skipped.add(error)
-        for sighting in ready(message.time_ns):
+        for objects, (source, its_map) in queue.ready(now):
             found = True
-            yield sighting
-    for sighting in ready(None):
-        found = True
-        yield sighting
+            yield Sighting(source, objects, its_map)
     if not found:
         raise skipped.nothing_left(bag, topic)
+
+
+def _read_map(bag: Bag, topic: Topic, raw: bytes) -> LaneMap:
+    try:
+        with reading(raw, topic.type_name) as reader:
+            if topic.type_name == WORLD_INFO:
+                reader.string()  # the map's name
+            text = reader.string()
+        return LaneMap(parse_opendrive(text))
+    except InputError as error:
+        raise InputError(f"{bag.path}, {topic.name}: {error}; give a map with --map") from error
 
 
 def _needs_tf(bag: Bag, topic: Topic, map_frame: str) -> bool:

@@ -31,7 +31,7 @@ def read_clips(path: Path) -> list[Clip]:
         raise InputError(f"{index} does not exist; it lists the clips under the columns file and impact_time")
     table = read_table(index, [("file", "impact_time")], text={"file", "group", "domain"})
     numbers = table.numbers([], optional=["impact_time", "rate"])
-    groups, domains = (table.text(column, required=False) for column in ("group", "domain"))
+    groups, domains = (table.names(column, required=False) for column in ("group", "domain"))
     clips: dict[Path, Clip] = {}
     for row, name in enumerate(table.text("file")):
         file = index.parent / name.replace("\\", "/")

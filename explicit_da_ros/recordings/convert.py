@@ -1,5 +1,6 @@
 """Tracks or video as a bag with the CARLA bridge's topics."""
 
+import cmath
 import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -21,6 +22,7 @@ from explicit_da_ros.recordings.stamped import Frame
 from explicit_da_ros.recordings.tracks import Tracks
 from explicit_da_ros.road.lane import Lane
 from explicit_da_ros.road.maps import load_map
+from explicit_da_ros.road.opendrive_writer import Road, write_opendrive
 
 log = logging.getLogger(__name__)
 
@@ -73,7 +75,7 @@ def map_text(table: Path, map_file: Path | None, lanes: Sequence[Lane] | None) -
     if map_file is None:
         if not lanes:
             raise InputError(f"{table} says nothing about the lanes; give its map with --map")
-        return _straight_opendrive(lanes)
+        return write_opendrive([_road(lane, lanes) for lane in lanes if lane.left < 0])
     load_map(map_file)  # refuses a bad map now, not when the bag is played
     if map_file.suffix.lower() == ".osm":
         log.warning("warning: the bridge's map topic cannot carry Lanelet2; give %s with the bag", map_file)
@@ -81,27 +83,13 @@ def map_text(table: Path, map_file: Path | None, lanes: Sequence[Lane] | None) -
     return map_file.read_text(encoding="utf-8-sig", errors="replace")  # only names can be other than ASCII
 
 
-def _straight_opendrive(lanes: Sequence[Lane]) -> str:
-    """OpenDRIVE for straight lanes, such as NGSIM's: one road for each row of neighbours."""
-    roads = []
-    for number, lane in enumerate(lanes):
-        if lane.left >= 0:
-            continue
-        start, end = (complex(*point[:2]) for point in lane.centre[[0, -1]])
-        length, heading = abs(end - start), float(np.angle(end - start))
-        edge = start + 1j * (end - start) / length * float(lane.width[0]) / 2
-        row = [lane]
-        while row[-1].right >= 0:
-            row.append(lanes[row[-1].right])
-        widths = "".join(
-            f'<lane id="{-k}" type="driving">'
-            f'<width sOffset="0" a="{each.width[0]}" b="0" c="0" d="0"/></lane>'
-            for k, each in enumerate(row, 1)
-        )
-        roads.append(
-            f'<road id="{number}" junction="-1" length="{length}"><planView>'
-            f'<geometry s="0" x="{edge.real}" y="{edge.imag}" hdg="{heading}" length="{length}"><line/>'
-            '</geometry></planView><lanes><laneSection s="0"><center><lane id="0" type="none"/></center>'
-            f"<right>{widths}</right></laneSection></lanes></road>"
-        )
-    return f'<OpenDRIVE><header revMajor="1" revMinor="4"/>{"".join(roads)}</OpenDRIVE>'
+def _road(leftmost: Lane, lanes: Sequence[Lane]) -> Road:
+    """A straight lane, such as NGSIM's, with its neighbours."""
+    row = [leftmost]
+    while row[-1].right >= 0:
+        row.append(lanes[row[-1].right])
+    widths = [float(lane.width[0]) for lane in row]
+    start, end = (complex(*point[:2]) for point in leftmost.centre[[0, -1]])
+    length, heading = cmath.polar(end - start)
+    edge = start + cmath.rect(widths[0] / 2, heading + cmath.pi / 2)
+    return Road([(length, 0.0)], len(row), width=widths, start=(edge.real, edge.imag, heading))

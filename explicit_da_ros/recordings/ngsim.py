@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from explicit_da_ros.arrays import Floats
+from explicit_da_ros.errors import InputError
 from explicit_da_ros.recordings.tables import Table
 from explicit_da_ros.recordings.tracks import Tracks
 from explicit_da_ros.road.lane import Lane
@@ -35,7 +36,7 @@ PLACES = {12: -1, 11: 0, 1: 1, 2: 2, 3: 3, 4: 4, 5: 5, 6: 6}
 def read_ngsim(table: Table) -> tuple[Tracks, list[Lane]]:
     """Tracks with x along the road and y to the left, in metres, and their lanes."""
     rows = pd.DataFrame(table.numbers(COLUMNS, optional=["v_length", "v_width", "direction", "section_id"]))
-    rows["site"] = pd.factorize(table.text("location", required=False), sort=True)[0]
+    rows["site"] = pd.factorize(pd.Series(table.names("location", required=False)).str.lower(), sort=True)[0]
     # Periods overlap in time and reuse ids, but each counts its frames from its own start.
     rows["period"] = ((rows.global_time - 100 * rows.frame_id) / 1000).round()
     _check_clock(rows, table)
@@ -53,11 +54,14 @@ def read_ngsim(table: Table) -> tuple[Tracks, list[Lane]]:
 
 
 def _check_clock(rows: pd.DataFrame, table: Table) -> None:
-    sightings = rows.drop_duplicates(["site", "vehicle_id", "frame_id", "global_time"])
-    if sightings.duplicated(["site", "vehicle_id", "global_time"]).mean() > 0.5:
-        raise table.fault(
-            0,
-            "Global_Time stands still between frames; a spreadsheet has rounded it, so use the original file",
+    """Most frames of a vehicle must come 100 ms after the one before."""
+    order = ["site", "vehicle_id", "global_time", "frame_id"]
+    steps = rows[order].sort_values(order).diff()
+    usual = steps.global_time[(steps.vehicle_id == 0) & (steps.frame_id == 1)].median()
+    if abs(usual - 100) > 10:
+        raise InputError(
+            f"{table.path}: Global_Time advances by {usual:g} a frame, not by 100 ms; "
+            "if a spreadsheet has rounded it, use the original file"
         )
 
 

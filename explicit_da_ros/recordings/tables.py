@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 import warnings
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -20,9 +21,9 @@ from explicit_da_ros.recordings.limits import MAX_TABLE_BYTES
 SEPARATORS = (",", ";", "\t", "|", " ")
 HEADER_WITHIN = 1 << 16  # characters; titles and comments may come before the header
 SURPLUS = "surplus cells"
-NOT_GIVEN = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
+NOT_GIVEN = ("", "na", "n/a", "nan", "null", "none", "-")
 # Units that a header may repeat, as in `x (m)`. Any other unit makes it another column.
-OWN_UNITS = r"\s*[(\[](s|sec|seconds|m|metres|meters|rad|radians)[)\]]$"
+OWN_UNITS = "(s|sec|seconds|m|metres|meters|rad|radians|hz)"
 GROUPING = r"[\s\u00a0\u202f'\u2019](?=\d{3})"  # 1 234.5 and 1'234.5
 
 
@@ -49,6 +50,12 @@ class Table:
         if required and (empty := (cleaned == "")[codes]).any():
             raise self.fault(int(empty.argmax()), f"{column} is empty")
         return cleaned[codes]
+
+    def names(self, column: str, required: bool = True) -> NDArray[Any]:
+        """Text that is compared, with one spelling for each accent and space."""
+        codes, distinct = pd.factorize(self.text(column, required))
+        spellings = [unicodedata.normalize("NFC", name).replace("\u00a0", " ") for name in distinct]
+        return np.array(spellings, dtype=object)[codes]
 
     def numbers(self, required: Sequence[str], optional: Sequence[str] = ()) -> dict[str, Floats]:
         """Columns of finite numbers. An optional one is NaN where it is empty or absent."""
@@ -152,7 +159,9 @@ def read_table(
 
 
 def _column_name(cell: str) -> str:
-    return re.sub(r"[\s-]+", "_", re.sub(OWN_UNITS, "", cell.lower().strip().lstrip("# ")))
+    return re.sub(
+        r"[\s-]+", "_", re.sub(rf"\s*[(\[]{OWN_UNITS}[)\]]$", "", cell.lower().strip().lstrip("# "))
+    )
 
 
 def _find_header(
@@ -186,14 +195,19 @@ def _find_header(
 
 
 def _data_rows(cells: pd.DataFrame) -> pd.DataFrame:
-    """Drop empty rows, comment lines, and headers repeated by joining files."""
+    """Drop empty rows, a row of units, comment lines, and headers repeated by joining files."""
     keep = cells.notna().any(axis=1)
+    top = cells.head(1).dropna(axis=1).to_numpy().ravel()
+    if len(top) and all(
+        re.fullmatch(rf"[(\[]?({OWN_UNITS}|-)[)\]]?", str(cell).strip().lower()) for cell in top
+    ):
+        keep.iloc[0] = False
     first = cells.iloc[:, 0]
     if first.dtype.kind not in "iuf":
         name, second = cells.columns[:2]
         headers = [
             cell for cell in first.dropna().unique() if _column_name(str(cell).lstrip("\ufeff")) == name
         ]
-        comments = first.astype(str).str.match(r"#(\s|$)")
+        comments = first.astype(str).str.match(r"#(\s|$)|```")
         keep &= ~(first.isin(headers) & (cells[second].notna() | (second == SURPLUS))) & ~comments
     return cells if keep.all() else cells[keep]

@@ -29,13 +29,13 @@ def read_track_table(path: Path) -> tuple[Tracks, list[Lane] | None]:
 
 def _plain_tracks(table: Table) -> Tracks:
     columns = table.numbers(["time", "x", "y"], optional=["z", "yaw"])
-    yaw = columns["yaw"]
+    ids, yaw = table.names("id"), columns["yaw"]
     # A heading that was never wrapped passes 2 pi too, but gets there smoothly from a small value.
-    turns = pd.Series(np.abs(yaw)).groupby(table.text("id")).min()
+    turns = pd.Series(np.abs(yaw)).groupby(ids).min()
     if (turns > 2 * np.pi + 0.01).any():
         row = int(np.nanargmax(np.abs(yaw)))
         raise table.fault(row, f"yaw is {yaw[row]:g}, which looks like degrees; it must be in radians")
-    return Tracks(columns["time"], table.text("id"), np.column_stack([columns[axis] for axis in "xyz"]), yaw)
+    return Tracks(columns["time"], ids, np.column_stack([columns[axis] for axis in "xyz"]), yaw)
 
 
 def _first_sightings(tracks: Tracks, table: Table) -> Bools:

@@ -16,7 +16,7 @@ class Road:
     pieces: Sequence[tuple[float, float]] = ((1000.0, 0.0),)  # length in m; curvature in 1/m, left positive
     lanes: int = 3
     oncoming_lanes: int = 0
-    width: float = 3.5  # m
+    width: float | Sequence[float] = 3.5  # m; or one for each lane, from the line outwards
     start: tuple[float, float, float] = (0.0, 0.0, 0.0)  # x and y in m, heading in rad
 
 
@@ -38,7 +38,7 @@ def highway(
     pieces: Sequence[tuple[float, float]] = Road.pieces,
     lanes: int = Road.lanes,
     oncoming_lanes: int = Road.oncoming_lanes,
-    width: float = Road.width,
+    width: float | Sequence[float] = Road.width,
     start: tuple[float, float, float] = Road.start,
 ) -> str:
     """A map of one road."""
@@ -70,7 +70,8 @@ def _write_lanes(section: Element, road: Road) -> None:
         for lane_id in ids:
             lane = _child(group, "lane", id=lane_id, type="driving" if lane_id else "none", level="false")
             if lane_id:
-                _child(lane, "width", sOffset=0, a=road.width, b=0, c=0, d=0)
+                width = road.width[abs(lane_id) - 1] if isinstance(road.width, Sequence) else road.width
+                _child(lane, "width", sOffset=0, a=width, b=0, c=0, d=0)
             edge = lane_id in (0, road.oncoming_lanes, -road.lanes)
             mark, change = ("solid", "none") if edge else ("broken", "both")
             _child(lane, "roadMark", sOffset=0, type=mark, color="white", width=0.15, laneChange=change)

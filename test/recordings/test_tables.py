@@ -24,6 +24,7 @@ SAVED = {
     "quoted thousands": CLEAN.replace("1234.5", '"1,234.50"').replace("-", "\u2212"),
     "letter case and units": CLEAN.replace("time,id,x,y", "Time (s),ID,X [m],Y"),
     "title and gaps": "Run 5, Tuesday\n\n" + CLEAN.replace("\n", ",,\n,,,,,\n\n"),
+    "row of units": CLEAN.replace("y\n", "y\n[s],,[m],[m]\n"),
     "joined": CLEAN + "# second part\n" + CLEAN,
     "index column": "".join(f"{k or ''},{line}\n" for k, line in enumerate(CLEAN.splitlines())),
 }
@@ -149,9 +150,12 @@ def test_ngsim_ids_that_are_reused_are_other_vehicles(tmp_path):
     assert np.cos(lane_map.match(tracks.position[[20, 60, 100]]).heading).round().tolist() == [1, 1, -1]
 
 
-def test_ngsim_with_a_rounded_clock_is_refused(tmp_path):
-    rows = [row | {"global_time": "1.11885E+12"} for row in ngsim_rows()]
-    with pytest.raises(InputError, match="spreadsheet has rounded"):
+@pytest.mark.parametrize(
+    "clock", [lambda ms: "1.11885E+12", lambda ms: ms / 1000], ids=["rounded", "seconds"]
+)
+def test_ngsim_with_another_clock_is_refused(tmp_path, clock):
+    rows = [row | {"global_time": clock(row["global_time"])} for row in ngsim_rows()]
+    with pytest.raises(InputError, match="not by 100 ms"):
         read(tmp_path, ngsim_text(rows, ngsim.HEADLESS[0]))
 
 
