@@ -8,7 +8,7 @@ from pathlib import Path
 
 from explicit_da_ros.errors import InputError
 
-# Marks a folder as one of our results, so that `--overwrite` can never delete a user's own folder.
+# Lists what we wrote into a result folder, so that `--overwrite` can never delete a user's own files.
 RESULT_MARK = ".explicit-da"
 
 
@@ -16,10 +16,19 @@ def check_free(path: Path, overwrite: bool) -> None:
     """Refuse an output path that is taken. Call this before long work, to fail early."""
     if not path.exists() or (path.is_dir() and not any(path.iterdir())):
         return
-    if path.is_dir() and not (path / RESULT_MARK).exists():
-        raise InputError(f"{path} is a folder with other files in it; choose a new name")
+    if path.is_dir():
+        mark = path / RESULT_MARK
+        ours = {RESULT_MARK, *mark.read_text().splitlines()} if mark.exists() else set()
+        if foreign := next((name for name in _contents(path) if name not in ours), None):
+            raise InputError(
+                f"{path} is a folder with other files in it, such as {foreign}; choose a new name"
+            )
     if not overwrite:
         raise InputError(f"{path} already exists; choose a new name or pass --overwrite")
+
+
+def _contents(folder: Path) -> Iterator[str]:
+    return (entry.relative_to(folder).as_posix() for entry in folder.rglob("*"))
 
 
 @contextmanager
@@ -35,7 +44,7 @@ def staged(path: Path, overwrite: bool = False) -> Iterator[Path]:
         yield draft
         check_free(path, overwrite)
         if draft.is_dir():
-            (draft / RESULT_MARK).touch()
+            (draft / RESULT_MARK).write_text("".join(f"{name}\n" for name in sorted(_contents(draft))))
         if path.is_dir() or (path.exists() and draft.is_dir()):
             path.rename(old)
         draft.replace(path)

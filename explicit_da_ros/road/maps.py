@@ -19,3 +19,11 @@ def load_map(path: Path | str) -> LaneMap:
         raise InputError(f"cannot read the map {path}: {error.strerror}") from error
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
+
+
+def read_opendrive(path: Path | str) -> str:
+    """The text of a sound OpenDRIVE file, for a map topic or for SUMO."""
+    if Path(path).suffix.lower() == ".osm":
+        raise InputError(f"{path}: this needs an OpenDRIVE map, not Lanelet2")
+    load_map(path)  # for its checks, whose messages name the file
+    return Path(path).read_text(encoding="utf-8-sig", errors="replace")  # only names can be other than ASCII
