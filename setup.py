@@ -36,7 +36,7 @@ setup(
         "rosbags>=0.11",
         "safetensors>=0.4",
         "scipy>=1.11",
-        "typer>=0.12",
+        "typer>=0.19",
     ],
     extras_require={
         "train": ["torch>=2.11", "accelerate>=1", "onnx>=1.16", "tensorboard>=2.16"],

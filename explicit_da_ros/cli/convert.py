@@ -10,8 +10,6 @@ from explicit_da_ros.cli.options import FrameRate, MapFile, Overwrite
 from explicit_da_ros.errors import InputError
 from explicit_da_ros.outputs import staged
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat")
-
 
 def convert(
     source: Annotated[
@@ -26,12 +24,13 @@ def convert(
     """Write tracks with their map, or a video, as a bag with the CARLA bridge's topics."""
     from explicit_da_ros.recordings.bag_writer import BagWriter
     from explicit_da_ros.recordings.convert import map_text, write_frames, write_tracks
+    from explicit_da_ros.recordings.track_sources import is_table
     from explicit_da_ros.recordings.video import read_frames
 
     if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", role):
         raise InputError(f"--role {role!r} cannot be part of a topic's name; use letters, digits and _")
     with staged(out, overwrite) as draft, BagWriter(draft) as bag:
-        if map_file or source.suffix.lower() in TABLE_SUFFIXES:
+        if map_file or is_table(source):
             from explicit_da_ros.recordings.track_tables import read_track_table
 
             tracks, lanes = read_track_table(source)

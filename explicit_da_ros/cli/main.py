@@ -2,7 +2,7 @@
 
 import typer
 
-from explicit_da_ros.cli import collision, convert, lane_change, play
+from explicit_da_ros.cli import collision, convert, lane_change, play, record, replay
 from explicit_da_ros.errors import explained
 
 app = typer.Typer(
@@ -14,7 +14,9 @@ app = typer.Typer(
 app.add_typer(lane_change.app, name="lane-change")
 app.add_typer(collision.app, name="collision")
 app.command()(convert.convert)
+app.command()(replay.replay)
 app.command()(play.play)
+app.command()(record.record)
 
 
 def main() -> None:

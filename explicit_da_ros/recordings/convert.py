@@ -21,7 +21,7 @@ from explicit_da_ros.recordings.object_messages import encode_object_array, is_o
 from explicit_da_ros.recordings.stamped import Frame
 from explicit_da_ros.recordings.tracks import Tracks
 from explicit_da_ros.road.lane import Lane
-from explicit_da_ros.road.maps import load_map
+from explicit_da_ros.road.maps import load_map, read_opendrive
 from explicit_da_ros.road.opendrive_writer import Road, write_opendrive
 
 log = logging.getLogger(__name__)
@@ -76,11 +76,11 @@ def map_text(table: Path, map_file: Path | None, lanes: Sequence[Lane] | None) -
         if not lanes:
             raise InputError(f"{table} says nothing about the lanes; give its map with --map")
         return write_opendrive([_road(lane, lanes) for lane in lanes if lane.left < 0])
+    if map_file.suffix.lower() != ".osm":
+        return read_opendrive(map_file)
     load_map(map_file)  # refuses a bad map now, not when the bag is played
-    if map_file.suffix.lower() == ".osm":
-        log.warning("warning: the bridge's map topic cannot carry Lanelet2; give %s with the bag", map_file)
-        return None
-    return map_file.read_text(encoding="utf-8-sig", errors="replace")  # only names can be other than ASCII
+    log.warning("warning: the bridge's map topic cannot carry Lanelet2; give %s with the bag", map_file)
+    return None
 
 
 def _road(leftmost: Lane, lanes: Sequence[Lane]) -> Road:

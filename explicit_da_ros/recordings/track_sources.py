@@ -11,6 +11,12 @@ from explicit_da_ros.recordings.tracks import Tracks
 from explicit_da_ros.road.lane_map import LaneMap
 from explicit_da_ros.road.maps import load_map
 
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat")
+
+
+def is_table(path: Path) -> bool:
+    return path.suffix.lower() in TABLE_SUFFIXES and not path.is_dir()
+
 
 def load_tracks(
     path: Path, map_path: Path | None = None, topic: str | None = None, map_frame: str = "map"

@@ -1,0 +1,1 @@
+"""Both predictors over recordings, judged by what the recordings show happened next."""

@@ -1,0 +1,61 @@
+"""A replay's figures, ready for JSON. Each is {"value", "low", "high"}, with None for what is undefined."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from explicit_da_ros.collision.evaluation import summarise
+from explicit_da_ros.lane_change.scoreboard import MODEL, Scoreboard
+from explicit_da_ros.replay.collisions import CameraRun, CollisionScore, Tally
+from explicit_da_ros.replay.requirements import FIGURES
+from explicit_da_ros.replay.truth import OUTCOMES
+
+FORMAT_VERSION = 1
+FEWEST_PIECES = 5  # of driving; resampling fewer would claim a certainty that is not there
+
+
+def lane_change_summary(boards: Mapping[str, Scoreboard]) -> dict[str, Any]:
+    """`boards` is by model. They saw the same drives, so any of them gives the truth and the rules."""
+    summaries = {name: board.summary() for name, board in boards.items()}
+    first = next(iter(summaries.values()))
+    return {
+        "crossings": first["crossings"],
+        "follow_minutes": first["follow_minutes"],
+        "models": {name: summary["predictors"].get(MODEL, {}) for name, summary in summaries.items()},
+        "baselines": {name: figures for name, figures in first["predictors"].items() if name != MODEL},
+    }
+
+
+def collision_summary(
+    scores: Sequence[CollisionScore], tallies: Sequence[Tally], runs: Sequence[CameraRun]
+) -> dict[str, Any]:
+    known = [run for run in runs if run.knows_contacts]
+    summary: dict[str, Any] = {
+        "truth": "known" if len(known) == len(runs) else "partly known" if known else "unknown",
+        "contacts": sum(run.contacts for run in known) if known else None,
+        "models": {},
+        "baselines": {},
+    }
+    for score, tally in zip(scores, tallies, strict=True):
+        values, ranges = dict.fromkeys(FIGURES["collision"], math.nan), {}
+        if tally.traces:
+            details = tally.details = summarise(tally.traces, score.predictor.settings, not score.is_baseline)
+            values, ranges = (
+                details["figures"],
+                details["intervals"] if len(tally.traces) >= FEWEST_PIECES else {},
+            )
+        judged = {outcome: tally.warnings[outcome] if known else None for outcome in OUTCOMES.values()}
+        summary["baselines" if score.is_baseline else "models"][score.name] = {
+            "warnings": judged | {outcome: tally.warnings[outcome] for outcome in ("braked", "unknown")},
+            "warned_contacts": tally.warned_contacts if known else None,
+            "safe_minutes": tally.details["safe_minutes"] if tally.details else 0.0,
+            **{name: _figure(value, *ranges.get(name, [math.nan] * 2)) for name, value in values.items()},
+        }
+    return summary
+
+
+def _figure(*numbers: float) -> dict[str, float | None]:
+    return {
+        name: n if math.isfinite(n) else None
+        for name, n in zip(("value", "low", "high"), numbers, strict=True)
+    }
