@@ -12,6 +12,7 @@ from explicit_da_ros.errors import InputError
 # Each map is 0 to 255, and is multiplied by the share of its pixel that road users cover.
 MAP_NAMES = ("road_user", "looming", "threat")
 MAP_SHRINK = 4  # of the maps that the simulator writes; any size with the video's shape is read
+MAP_STRIDE = 8  # input pixels per cell of the maps that a network draws
 
 
 def encode_rate(rate: Floats) -> Floats:

@@ -1,1 +1,1 @@
-"""Scripted drives for training the collision predictor: conflicts, their harmless twins, and ordinary traffic."""
+"""Training scenes for the collision predictor: conflicts, their harmless twins, and ordinary traffic."""

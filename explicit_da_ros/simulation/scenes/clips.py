@@ -33,7 +33,7 @@ def record_clips(
     conflict_share: float = 0.55,
     drive_seconds: float = 2.5,
 ) -> list[Clip]:
-    """Add one episode for each seed to a folder of clips, skipping those that it holds. Returns all its clips.
+    """Add one episode for each seed to a folder of clips, but for those it holds. Returns all its clips.
 
     An episode is a crash with its near miss or its safe twin, or else an ordinary drive.
     """

@@ -42,9 +42,9 @@ def first_contact(street: Street, ego: Mover, other: Mover, margin: float = 0.0)
 
 
 def time_to_contact(scene: Scene) -> Floats:
-    """Seconds until the ego would touch each other mover if its driver did nothing new: (shown steps, others).
+    """Seconds until the ego would touch each mover if its driver did nothing new: (shown steps, others).
 
-    The ego keeps its path and its acceleration, but for emergency braking, which stops. Infinite for no contact.
+    The ego keeps its path and its acceleration, but lets go of an emergency brake. Infinite for no contact.
     """
     ego, now = scene.ego, np.array(scene.shown, int)
     speed = np.gradient(ego.s, DT)
