@@ -16,6 +16,7 @@ setup(
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
+        (f"share/{NAME}/hook", ["resource/commands_on_path.dsv"]),
         (f"share/{NAME}/launch", glob("launch/*.py")),
         (f"share/{NAME}/config", glob("config/*")),
     ],
@@ -39,7 +40,7 @@ setup(
         "typer>=0.19",
     ],
     extras_require={
-        "train": ["torch>=2.11", "accelerate>=1", "onnx>=1.16", "tensorboard>=2.16"],
+        "train": ["torch>=2.11", "onnx>=1.16", "tensorboard>=2.16"],
         "sim": ["eclipse-sumo==1.28.0", "libsumo==1.28.0", "sumo-data==1.28.0", "moderngl>=5.10"],
         "carla": ["carla"],  # unpinned: it has to match the user's server
         "lanelet2": ["lanelet2"],

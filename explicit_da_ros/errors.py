@@ -8,7 +8,6 @@ from contextlib import contextmanager
 EXTRAS = {
     "torch": "train",
     "onnx": "train",
-    "accelerate": "train",
     "tensorboard": "train",
     "libsumo": "sim",
     "sumo": "sim",

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -44,3 +45,25 @@ def cli(monkeypatch, capsys):
         return subprocess.CompletedProcess(arguments, code or 0, out, err)
 
     return run
+
+
+@pytest.fixture
+def probe():
+    """A ROS node for the test's own use, alone in a DDS domain on loopback."""
+    from ros_harness import Probe
+
+    from explicit_da_ros.nodes.processes import private_domain
+
+    with private_domain() as context, closing(Probe(context)) as opened:
+        yield opened
+
+
+@pytest.fixture
+def carla_server(monkeypatch):
+    """The stand-in that `carla.Client` connects to during the test."""
+    carla = pytest.importorskip("carla")
+    from carla_double import Server
+
+    server = Server()
+    monkeypatch.setattr(carla, "Client", server.client)
+    return server

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any, Literal
 
-import cv2
 from pydantic import Field
 from sensor_msgs.msg import Image
 from vision_msgs.msg import Classification
@@ -21,17 +20,16 @@ from explicit_da_ros.reports.overlay import draw_collision
 IMAGE_TYPES = {"raw": IMAGE, "compressed": COMPRESSED_IMAGE}
 
 
-class CollisionSettings(PredictorSettings):
+class CollisionNodeSettings(PredictorSettings):
     image_transport: Literal["raw", "compressed"] = Field(
         "raw", description="Whether the input topic carries Image or CompressedImage."
     )
 
 
-class CollisionNode(PredictorNode[CollisionSettings]):
+class CollisionNode(PredictorNode[CollisionNodeSettings]):
     def __init__(self, **options: Any) -> None:
-        super().__init__("collision_node", CollisionSettings, **options)
+        super().__init__("collision_node", CollisionNodeSettings, **options)
         settings = self.settings
-        cv2.setNumThreads(settings.threads)
         model = Path(settings.model) if settings.model else None
         self._predictor = CollisionPredictor(model, settings.device, settings.threads)
         self._collision = self.create_publisher(Classification, "~/output/collision", self.output_qos)

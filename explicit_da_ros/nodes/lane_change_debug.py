@@ -69,7 +69,7 @@ def converter(
     keys += [f"matrix.{row}.{column}" for row in range(side) for column in range(side)]
     keys += [f"probability.{name}" for name in DECISIONS[:3]] + ["condition_number"]
     statuses = []
-    for row in np.flatnonzero(verdicts.decisions >= 0):
+    for row in np.flatnonzero(verdicts.decisions >= 0).tolist():
         matrix = verdicts.matrices[row]
         numbers = [
             *verdicts.features[row],

@@ -34,7 +34,7 @@ OBJECT_TYPES = {"object_array": OBJECT_ARRAY, "tracked_objects": TRACKED_OBJECTS
 MOST_FAULTS = 3  # named in one report
 
 
-class LaneChangeSettings(PredictorSettings):
+class LaneChangeNodeSettings(PredictorSettings):
     objects_type: Literal["object_array", "tracked_objects"] = Field(
         "object_array", description="The bridge's ObjectArray, or Autoware's TrackedObjects."
     )
@@ -44,9 +44,9 @@ class LaneChangeSettings(PredictorSettings):
     max_wait: float = Field(2.0, ge=0, le=3600, description=MAX_WAIT_MEANING)
 
 
-class LaneChangeNode(PredictorNode[LaneChangeSettings]):
+class LaneChangeNode(PredictorNode[LaneChangeNodeSettings]):
     def __init__(self, **options: Any) -> None:
-        super().__init__("lane_change_node", LaneChangeSettings, **options)
+        super().__init__("lane_change_node", LaneChangeNodeSettings, **options)
         settings = self.settings
         # Until a map comes the predictor stands on a placeholder, so that a bad bundle stops the node now.
         lane_map = load_map(settings.map_file) if settings.map_file else LaneMap(straight_road([3.5], 1.0))

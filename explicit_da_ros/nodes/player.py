@@ -18,6 +18,7 @@ from explicit_da_ros.recordings.bag_records import Topic
 from explicit_da_ros.recordings.bag_topics import describe, map_topic
 from explicit_da_ros.recordings.cdr import NS
 
+CLOCK = "/clock"
 CLOCK_PERIOD = 0.01  # s of the bag's time between /clock messages, at least
 COMMAND_TYPE = "carla_msgs/msg/CarlaEgoVehicleControl"
 QUEUE_BYTES = 256 << 20  # kept for each topic, for subscribers that are behind
@@ -36,8 +37,8 @@ class Player(Node):
         self._latched |= {topic for topic in [map_topic(bag)] if topic}
         self._outlets = {}
         for topic in bag.topics:
-            chosen = _absolute(topic.name) in map(_absolute, names) if names else _is_input(topic)
-            if not chosen or not bag.counts[topic] or _absolute(topic.name) == "/clock":
+            chosen = _absolute(topic.name) in map(_absolute, [*names, CLOCK]) if names else _is_input(topic)
+            if not chosen or not bag.counts[topic]:
                 continue
             try:
                 kind = message_class(topic.type_name)
@@ -47,7 +48,9 @@ class Player(Node):
             self._outlets[topic] = self.create_publisher(kind, _absolute(topic.name), self._qos(topic))
         if not self._outlets:
             raise InputError(f"{bag.path} has nothing that can be played; {describe(bag)}")
-        self._clock_outlet = self.create_publisher(Clock, "/clock", 10)
+        # A simulator's bag has its own clock, which the stamps follow. Others get their time of recording.
+        has_clock = any(_absolute(topic.name) == CLOCK for topic in self._outlets)
+        self._clock_outlet = None if has_clock else self.create_publisher(Clock, CLOCK, 10)
 
     def _qos(self, topic: Topic) -> QoSProfile:
         depth = min(max(QUEUE_BYTES // (len(self._bag.first(topic)) + 1), 2), 1000)
@@ -56,7 +59,11 @@ class Player(Node):
 
     def wait_for_subscribers(self, timeout: float) -> None:
         """Wait until some stream has a subscriber, and a little longer for those that start with it."""
-        streams = [outlet for topic, outlet in self._outlets.items() if topic not in self._latched]
+        streams = [
+            outlet
+            for topic, outlet in self._outlets.items()
+            if topic not in self._latched and _absolute(topic.name) not in (CLOCK, "/tf")
+        ]
         deadline = time.monotonic() + timeout
         while not any(outlet.get_subscription_count() for outlet in streams or self._outlets.values()):
             if time.monotonic() >= deadline or not self.context.ok():
@@ -75,7 +82,7 @@ class Player(Node):
                 # After a stall, go on at the set speed rather than in a burst.
                 due = max(due + min(max(now - previous, 0), LONGEST_PAUSE) / rate, time.monotonic() - 0.1)
                 time.sleep(max(due - time.monotonic(), 0))
-            if abs(now - last_clock) >= CLOCK_PERIOD:
+            if self._clock_outlet and abs(now - last_clock) >= CLOCK_PERIOD:
                 clock = Clock()
                 clock.clock.sec, clock.clock.nanosec = divmod(time_ns, NS)
                 self._clock_outlet.publish(clock)

@@ -1,0 +1,1 @@
+"""Clients of a CARLA server, through its Python API."""

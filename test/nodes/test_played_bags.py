@@ -1,0 +1,81 @@
+"""Real data, through `convert` and `play`, into nodes that run as processes of their own."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from ros_harness import wait_until
+from rosgraph_msgs.msg import Clock
+from vision_msgs.msg import Classification, Detection3DArray
+
+from explicit_da_ros.nodes.processes import NodeProcesses
+from explicit_da_ros.recordings.verdict_messages import decode_classification, decode_detections
+
+PATIENT = {"queue_depth": 10_000, "max_wait": 600}  # so that a busy machine drops nothing
+
+
+@pytest.fixture
+def nodes(probe, tmp_path):
+    with NodeProcesses(probe.context, tmp_path / "logs") as processes:
+        yield processes
+
+
+def play(probe, bag, rate):
+    command = [sys.executable, "-c", "from explicit_da_ros.cli.main import main; main()", "play", bag]
+    environment = {**os.environ, "ROS_DOMAIN_ID": str(probe.context.get_domain_id())}
+    subprocess.run([*command, "--rate", str(rate), "--wait", "60"], env=environment, check=True)
+
+
+def assert_light_and_ends_cleanly(nodes, name):
+    libraries = Path(f"/proc/{nodes.running[name].pid}/maps").read_text()
+    assert not [heavy for heavy in ("libtorch", "/pandas/", "cv_bridge", "carla_msgs") if heavy in libraries]
+    assert nodes.stop(name) == 0
+    assert "Traceback" not in nodes.log(name)
+
+
+def test_us101_over_dds_equals_predict(data, cli, probe, nodes, tmp_path):
+    source = [data / "ngsim" / "us101_test.csv", "--map", data / "ngsim" / "us101.xodr"]
+    answers = probe.listen(Detection3DArray, "/lane_change_node/output/lane_changes")
+    clock = probe.listen(Clock, "/clock")
+    nodes.start("lane_change_node", {**PATIENT, "use_sim_time": True})
+    assert cli("convert", *source, "--out", tmp_path / "bag").returncode == 0
+    assert cli("lane-change", "predict", *source, "--out", tmp_path / "offline.csv").returncode == 0
+    offline = pd.read_csv(tmp_path / "offline.csv", dtype={"id": str})
+    probe.status("lane_change_node", "waiting for /carla/ego_vehicle/objects")
+    play(probe, tmp_path / "bag", rate=40)
+    wait_until(lambda: len(answers) == offline.time.nunique(), timeout=120)
+
+    live = {}
+    for objects, scores in map(decode_detections, answers):
+        live |= {(round(objects.time, 3), name): row for name, row in zip(objects.ids, scores, strict=True)}
+    rows = [live[round(time, 3), name] for time, name in zip(offline.time, offline.id, strict=True)]
+    np.testing.assert_allclose(rows, offline[["left", "follow", "right"]], atol=1e-4)
+    assert offline.follow.notna().mean() > 0.95
+    assert clock
+    assert_light_and_ends_cleanly(nodes, "lane_change_node")
+
+
+def test_a_real_clip_over_dds_equals_predict(data, cli, probe, nodes, tmp_path):
+    clip = data / "clips" / "dad_testing_000830.mp4"
+    answers = probe.listen(Classification, "/collision_node/output/collision")
+    nodes.start("collision_node", PATIENT)
+    assert cli("convert", clip, "--out", tmp_path / "bag").returncode == 0
+    assert cli("collision", "predict", clip, "--out", tmp_path / "offline.csv").returncode == 0
+    offline = pd.read_csv(tmp_path / "offline.csv")
+    probe.status("collision_node", "waiting for /carla/ego_vehicle/rgb_front/image")
+    play(probe, tmp_path / "bag", rate=2)
+    wait_until(lambda: len(answers) == len(offline))
+    live = [dict(results).get("collision", np.nan) for _, results in map(decode_classification, answers)]
+    np.testing.assert_allclose(live, offline.probability, atol=1e-4)
+    assert offline.probability.notna().mean() > 0.5
+    assert_light_and_ends_cleanly(nodes, "collision_node")
+
+
+def test_a_node_that_cannot_start_says_why_in_one_line(nodes):
+    nodes.start("collision_node", {"model": "nowhere"})
+    assert nodes.running["collision_node"].wait(60) == 1
+    assert nodes.log("collision_node").startswith("error: nowhere is not a model bundle")
