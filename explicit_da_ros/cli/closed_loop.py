@@ -114,7 +114,8 @@ def suite(
         staged(out, overwrite or out == SUITE_FILE) as file,
         RigPool(jobs, file.parent / "logs", parameters) as pool,
     ):
-        report = run_suite(pool.run, conflicts, benign, seed) | {"seed": seed, "simulator": simulator}
+        report = run_suite(pool.run, conflicts, benign, seed)
+        report.update(seed=seed, simulator=simulator)
         file.write_text(json.dumps(report, indent=1))
     show(conflict_table(report), benign_table(report))
     print(f"{len(report['left_out'])} unavoidable or harmless conflicts were left out. All is in {out}.")

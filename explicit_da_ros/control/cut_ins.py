@@ -14,6 +14,7 @@ from explicit_da_ros.road.lane_map import LaneMap
 RANGE = 100.0  # m ahead
 STANDSTILL_GAP = 2.0  # m
 _OTHER_LEVEL = 3.5  # m of height; further above or below is a bridge or an underpass
+_RELEASE_GAP = 3.0  # m of hysteresis, so that the throttle does not chatter
 _SPEED_SAMPLES = 6
 
 
@@ -22,6 +23,7 @@ class _Intruder:
     """Decisions carry no velocity, and stop once the vehicle has arrived, so its motion is reckoned here."""
 
     length: float
+    close: bool = False
     sightings: deque[tuple[float, Floats]] = field(default_factory=lambda: deque(maxlen=_SPEED_SAMPLES))
 
     @property
@@ -86,7 +88,8 @@ class CutIns:
             along = route.project(position, 0.0, ego_along + RANGE)[1] + speed * (ego.time - seen)
             gap, closing = along - ego_along - (LENGTH + intruder.length) / 2, ego.speed - speed
             spare = gap - STANDSTILL_GAP - self._time_gap * speed
-            if gap < -LENGTH / 2 or spare > closing * self._memory:
-                continue
-            found.append(CutIn(name, gap, max(closing, 0) ** 2 / (2 * max(spare, 0.2))))
+            needed = closing * self._memory + (_RELEASE_GAP if intruder.close else 0.0)
+            intruder.close = gap > -LENGTH / 2 and spare < needed
+            if intruder.close:
+                found.append(CutIn(name, gap, max(closing, 0) ** 2 / (2 * max(spare, 0.2))))
         return max(found, key=lambda cut_in: cut_in.deceleration, default=None)

@@ -44,6 +44,11 @@ class Driver:
         self._map = lane_map
         self._restart()
 
+    def _restart(self) -> None:
+        self._navigator = Navigator(self._map)
+        self._time = -math.inf
+        self._trim = 0.0  # m/s² by which the real car differs from the nominal one
+
     def update(self, ego: Ego) -> Command:
         """The command for this instant. Off the map, and at the end of the road, it is a gentle stop."""
         if ego.time < self._time:
@@ -62,11 +67,6 @@ class Driver:
             self._trim = min(max(self._trim + _INTEGRAL_GAIN * error * elapsed, -COMFORT), COMFORT)
         push = min(max(_GAIN * error, -1.5 * COMFORT), COMFORT) + self._trim + drag(ego.speed)
         return Command(min(max(push, 0) / FULL_THROTTLE, 1.0), steer, max(-push, 0) / FULL_BRAKE)
-
-    def _restart(self) -> None:
-        self._navigator = Navigator(self._map)
-        self._time = -math.inf
-        self._trim = 0.0  # m/s² by which the real car differs from the nominal one
 
     def _steer(self, ego: Ego, route: Route, along: float) -> float:
         settings = self.settings

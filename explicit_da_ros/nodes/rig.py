@@ -147,6 +147,7 @@ def running_rig(mode: Mode, logs: Path, parameters: Mapping[str, Mapping[str, An
         "simulator_node": {"paused": True, "scenario": "curves:0", "real_time_factor": 0.0},
         "driver_node": {},
         "brake_node": {
+            "use_sim_time": True,  # the others go by their inputs' stamps alone
             "use_collision": "collision_node" in predictors,
             "use_lane_changes": "lane_change_node" in predictors,
         },
@@ -154,9 +155,7 @@ def running_rig(mode: Mode, logs: Path, parameters: Mapping[str, Mapping[str, An
     }
     with private_domain() as context, NodeProcesses(context, logs) as processes:
         for name, values in own.items():
-            processes.start(
-                name, {"use_sim_time": name != "simulator_node", **values, **parameters.get(name, {})}
-            )
+            processes.start(name, {**values, **parameters.get(name, {})})
         node = Node("closed_loop", context=context, start_parameter_services=False, enable_rosout=False)
         try:
             rig = Rig(node, processes)

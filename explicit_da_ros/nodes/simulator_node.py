@@ -15,7 +15,7 @@ from explicit_da_ros.nodes.vehicle_messages import command_of
 from explicit_da_ros.nodes.wiring import DEFAULT_ROLE
 from explicit_da_ros.recordings.cdr import NS
 from explicit_da_ros.road.lane_map import LaneMap
-from explicit_da_ros.road.maps import load_map
+from explicit_da_ros.road.maps import read_opendrive
 from explicit_da_ros.road.opendrive import parse_opendrive
 from explicit_da_ros.settings import Settings
 from explicit_da_ros.simulation import proving_ground
@@ -96,7 +96,8 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
             name, opendrive = "proving_ground", proving_ground.opendrive()
             world = scenario_world(scenario(settings.scenario), settings.fixed_delta_seconds)
         else:
-            name, opendrive = settings.map_file or "highway", _free_map(settings.map_file)
+            name = settings.map_file or "highway"
+            opendrive = read_opendrive(name) if settings.map_file else proving_ground.winding_highway()
             world = _free_world(opendrive, settings)
         if name != self._map_name:
             self._map_name = name
@@ -153,15 +154,6 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
     def _wake_in(self, seconds: float) -> None:
         self._alarm.timer_period_ns = max(round(seconds * NS), 1)
         self._alarm.reset()
-
-
-def _free_map(map_file: str) -> str:
-    if not map_file:
-        return proving_ground.winding_highway()
-    if Path(map_file).suffix.lower() == ".osm":
-        raise InputError(f"{map_file}: the simulator needs an OpenDRIVE map, not Lanelet2")
-    load_map(map_file)  # for its checks, whose messages name the file
-    return Path(map_file).read_text(encoding="utf-8-sig")
 
 
 def _free_world(opendrive: str, settings: SimulatorSettings) -> World:

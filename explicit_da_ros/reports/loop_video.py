@@ -31,7 +31,7 @@ class Moment:
     """What the nodes saw and said at one tick."""
 
     ego: Ego
-    image: Pixels  # BGR
+    image: Pixels  # BGR, of the size CAMERA
     collision: float | None  # its probability
     vehicles: Objects
     probabilities: Floats  # (n, 3)
@@ -45,7 +45,7 @@ def draw_drive(scenario: Scenario, moments: Iterable[Moment]) -> Iterator[Pixels
     chart = _Chart(scenario)
     title = f"{scenario.kind.replace('_', ' ')}, {'highway' if scenario.site.highway else 'town'}"
     for moment in moments:
-        camera = cv2.resize(moment.image, CAMERA, interpolation=cv2.INTER_AREA)
+        camera = moment.image.copy()
         camera[:40] //= 3
         _write(camera, title, (12, 27), TEXT, 0.7)
         _write(
@@ -104,15 +104,14 @@ def _top_view(edges: Sequence[Floats], moment: Moment) -> Pixels:
     cv2.polylines(canvas, [edge for pair in near for edge in pair], False, MARKING, 1, cv2.LINE_AA, _SHIFT)
     box(origin, ego.yaw, SIZE, STATE_COLOURS[moment.state])
     centres = vehicles.position[:, 0] + 1j * vehicles.position[:, 1]
-    for index in np.flatnonzero(abs(centres - origin) < 70):
+    for index in np.flatnonzero(abs(centres - origin) < 70).tolist():
         side, yaw = moment.decisions.get(vehicles.ids[index]), vehicles.yaw[index]
         box(centres[index], yaw, vehicles.size[index], (215, 215, 215) if side is None else AMBER)
         if side is not None:
             towards = np.exp(1j * yaw) * (1j if side == LEFT else -1j)
             start, end = pixels(centres[index] + np.array([1.0, 3.5]) * towards)
-            cv2.arrowedLine(
-                canvas, *map(tuple, _fixed(np.array([start, end]))), AMBER, 2, cv2.LINE_AA, _SHIFT, 0.4
-            )
+            tail, tip = _fixed(np.array([start, end])).tolist()
+            cv2.arrowedLine(canvas, tail, tip, AMBER, 2, cv2.LINE_AA, _SHIFT, 0.4)
             label = f"{CLASSES[side]} {moment.probabilities[index, side]:.2f}"
             _write(
                 canvas, label, (start.real - 40, start.imag - SCALE * vehicles.size[index, 0] / 2 - 8), AMBER

@@ -1,6 +1,5 @@
 """Seeded conflicts and benign drives. Even seeds are in town, odd ones at highway speed."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -226,7 +225,7 @@ BENIGN = {
     "far_lane_change": _far_lane_change,
     "curves": _curves,
 }
-KINDS: dict[str, Callable[[_Stage], float]] = CONFLICTS | BENIGN
+KINDS = {**CONFLICTS, **BENIGN}
 
 
 def scenario(name: str) -> Scenario:

@@ -35,8 +35,8 @@ class Actor:
 class ScriptedTraffic:
     """Plays actors tick by tick, with the methods of SUMO's `Traffic`."""
 
-    def __init__(self, actors: Sequence[Actor], step_length: float) -> None:
-        self._times = np.arange(step_length, TIMES[-1], step_length)
+    def __init__(self, actors: Sequence[Actor], step_length: float, duration: float) -> None:
+        self._times = step_length * np.arange(1, duration / step_length + 2)
         poses = [actor.poses(self._times) for actor in actors]
         self._poses = np.reshape(poses, (len(actors), len(self._times), 4))
         self._sizes = np.reshape([actor.size for actor in actors], (-1, 3))

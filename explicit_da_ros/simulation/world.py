@@ -123,7 +123,7 @@ def scenario_world(scenario: Scenario, step_length: float) -> World:
     site = scenario.site
     clearings = [(JUNCTION, site.roads[0].start[1], SIGHT)] if site.shape == "junction" else []
     car, height = _car_on(scenario.route, scenario.start, scenario.speed)
-    traffic = ScriptedTraffic(scenario.actors, step_length)
+    traffic = ScriptedTraffic(scenario.actors, step_length, scenario.duration)
     lane_map = LaneMap(lanes_of(site))
     return World(lane_map, car, height, traffic, step_length, scenario.look, scenario.duration, clearings)
 
