@@ -16,11 +16,12 @@ from visualization_msgs.msg import MarkerArray
 
 from explicit_da_ros.errors import InputError
 from explicit_da_ros.lane_change.predictor import LaneChangePredictor
-from explicit_da_ros.nodes import lane_change_debug
 from explicit_da_ros.nodes.base import LATCHED, message_class, run
+from explicit_da_ros.nodes.converter_message import converter_message
 from explicit_da_ros.nodes.predictor_base import MAX_WAIT_MEANING, PredictorNode, PredictorSettings
 from explicit_da_ros.recordings.cdr import Header, read_header
 from explicit_da_ros.recordings.map_frame import MapFrameQueue
+from explicit_da_ros.recordings.marker_messages import encode_markers
 from explicit_da_ros.recordings.message_types import OBJECT_ARRAY, TRACKED_OBJECTS
 from explicit_da_ros.recordings.object_messages import decode_objects
 from explicit_da_ros.recordings.stamped import Objects
@@ -115,10 +116,10 @@ class LaneChangeNode(PredictorNode[LaneChangeNodeSettings]):
         self.health.values["objects"] = str(len(objects.ids))
         self.health.values["objects_with_verdict"] = str(np.count_nonzero(verdicts.decisions >= 0))
         if self._markers.get_subscription_count():
-            self._markers.publish(lane_change_debug.markers(header, objects, verdicts))
+            self._markers.publish(encode_markers(header, objects, verdicts.probabilities, verdicts.decisions))
         if self._converter.get_subscription_count():
             names = self._predictor.feature_names
-            self._converter.publish(lane_change_debug.converter(header, objects, verdicts, names))
+            self._converter.publish(converter_message(header, objects, verdicts, names))
 
 
 def main() -> None:
