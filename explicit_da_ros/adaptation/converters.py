@@ -38,7 +38,7 @@ class ExplicitConverter(nn.Module):
 
 
 class SequenceConverter(ExplicitConverter):
-    """Reads (n, time, features) and transforms the first `moved` features. The rest is context."""
+    """Reads (n, time, features) and gives the first `moved` features, transformed. The rest is context."""
 
     def __init__(self, reader: Recurrent, moved: int, transform: Transform = "affine") -> None:
         super().__init__()
@@ -49,8 +49,7 @@ class SequenceConverter(ExplicitConverter):
         """Converted frames, their matrices, and the state from which to go on."""
         hidden, after = self.reader.resume(inputs, state)
         matrices = self.head(hidden)
-        moved = transform_vectors(matrices, inputs[..., : self.moved])
-        return torch.cat([moved, inputs[..., self.moved :]], -1), matrices, after
+        return transform_vectors(matrices, inputs[..., : self.moved]), matrices, after
 
     def matrices(self, inputs: Tensor) -> Tensor:
         return self.head(self.reader(inputs))

@@ -21,7 +21,7 @@ class Batch:
     inputs: Tensor  # (*units, *sample)
     labels: Tensor  # (*units)
     weights: Tensor  # (*units); 0 for an ignored unit
-    partners: Tensor  # (PARTNERS, *units, *part): the converted part of corresponding source samples
+    partners: Tensor  # (PARTNERS, *units, *converted sample): corresponding samples of the source domain
 
 
 Draw = Callable[[], Batch]
@@ -45,7 +45,7 @@ def pretraining_loss(matrices: Tensor, targets: Tensor, batch: Batch) -> Tensor:
 
 def correspondence_loss(converted: Tensor, batch: Batch) -> Tensor:
     """Equation 4."""
-    differences = converted[..., : batch.partners.shape[-1]] - batch.partners
+    differences = converted - batch.partners
     return weighted_mean(differences.flatten(batch.weights.ndim + 1).norm(dim=-1).mean(0), batch.weights)
 
 

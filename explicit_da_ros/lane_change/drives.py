@@ -103,11 +103,11 @@ class DriveLog:
         )
 
 
-def rounds(tracks: Tracks) -> tuple[list[str], Iterator[tuple[Ints, Ints]]]:
+def rounds(tracks: Tracks) -> tuple[list[str], Iterator[tuple[Ints, Ints]], list[str]]:
     """A table's ids by slot, and its rows in rounds: each vehicle's first sample, each one's second, ...
 
     Vehicles are independent, so a table needs only as many rounds as its longest track has samples.
-    A round is (slots, rows). A row that a stream would give no verdict for is in none.
+    A round is (slots, rows). Rows that a stream would skip are in none, and the faults among them come last.
     """
     frame = tracks.time if tracks.message is None else tracks.message
     rows = np.argsort(frame, kind="stable")
@@ -120,21 +120,28 @@ def rounds(tracks: Tracks) -> tuple[list[str], Iterator[tuple[Ints, Ints]]]:
 
     rows = rows[np.argsort(slots[rows], kind="stable")]
     repeated = (np.diff(slots[rows]) == 0) & (np.diff(frame[rows]) == 0)
-    good = usable(tracks.position[rows])
+    doubled = np.zeros(len(rows), bool)
+    doubled[1:] |= repeated
+    doubled[:-1] |= repeated
+    placed = usable(tracks.position[rows])
+    faults = [
+        f"skipped {bad.sum()} rows {cause}, such as id {tracks.ids[first]!r} at {tracks.time[first]} s"
+        for cause, bad in (("with no finite position", ~placed), ("that share an id and a time", doubled))
+        for first in rows[bad][:1]
+    ]
+    good = placed & ~doubled
     if tracks.is_vehicle is not None:
         good &= tracks.is_vehicle[rows]
-    good[1:] &= ~repeated
-    good[:-1] &= ~repeated
     rows = rows[good]
     turn = np.arange(len(rows)) - np.searchsorted(slots[rows], slots[rows])
     batches = np.split(rows[np.argsort(turn, kind="stable")], np.cumsum(np.bincount(turn)))[:-1]
-    return [name for _, name in slot_of], ((slots[batch], batch) for batch in batches)
+    return [name for _, name in slot_of], ((slots[batch], batch) for batch in batches), faults
 
 
 def find_drives(tracks: Tracks, lane_map: LaneMap) -> list[Drive]:
     """The drives in a table, with no model."""
     drives: list[Drive] = []
-    names, batches = rounds(tracks)
+    names, batches, _ = rounds(tracks)
     tracker, log = MotionTracker(lane_map, len(names)), DriveLog(drives.append)
     for slots, rows in batches:
         for steps in tracker.push(slots, tracks.time[rows], tracks.position[rows], tracks.yaw[rows]):

@@ -1,4 +1,4 @@
-"""How decisions compare with labels: lead and false alarms, and the paper's Frequency, Delay, Miss and Score."""
+"""Decisions against labels: lead and false alarms, and the paper's Frequency, Delay, Miss and Score."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -82,13 +82,11 @@ class Metrics:
 
 
 def score(values: Sequence[float], unadapted: Sequence[float], change_share: float) -> float | None:
-    """The paper's Score of Frequency, Delay and Miss; None where a reference of 0 leaves a gain undefined."""
+    """The paper's Score of Frequency, Delay and, if given, Miss. None where a reference of 0 undefines it."""
     if not all(reference > 0 for reference in unadapted):
         return None
-    frequency, delay, miss = (
-        1 - value / reference for value, reference in zip(values, unadapted, strict=True)
-    )
-    return (1 - change_share) * frequency + change_share * (delay + miss)
+    frequency, *others = (1 - value / reference for value, reference in zip(values, unadapted, strict=True))
+    return (1 - change_share) * frequency + change_share * sum(others)
 
 
 def front(lead: Floats, false_alarms: Floats) -> Ints:

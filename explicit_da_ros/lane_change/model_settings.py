@@ -13,13 +13,15 @@ class ModelSettings(Settings):
     rate: Literal[10] = 10  # Hz
     classes: tuple[Literal["left"], Literal["follow"], Literal["right"]] = ("left", "follow", "right")
     features: tuple[Feature, ...] = Field(default=FULL_FEATURES, min_length=1)
-    moved: int = Field(default=3, ge=1)  # the converter transforms this many features; the rest is context
+    moved: int = Field(
+        default=3, ge=1
+    )  # features that reach the base model; only the converter reads the rest
     transform: Transform = "affine"
     converter_size: int = Field(default=32, ge=1, le=1024)
     base_size: int = Field(default=64, ge=1, le=1024)
     warm_up: int = Field(default=5, ge=0)  # steps with no verdict
     trigger: float = Field(default=0.5, gt=0, le=1)  # a side's probability at which it is decided
-    release: float = Field(default=0.3, gt=0, le=1)  # and below which it is dropped
+    release: float = Field(default=0.125, gt=0, le=1)  # and below which it is dropped
 
     @model_validator(mode="after")
     def _consistent(self) -> "ModelSettings":

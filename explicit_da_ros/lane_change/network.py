@@ -1,6 +1,6 @@
 """The converter in front of the base LSTM, and its way into and out of a bundle."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,23 +11,25 @@ from torch import Tensor, nn
 from explicit_da_ros.adaptation.converters import Adapted, Classifier, Recurrent, SequenceConverter
 from explicit_da_ros.bundle.modules import Export, load_weights, save_bundle
 from explicit_da_ros.bundle.store import Bundle, sha256
+from explicit_da_ros.lane_change.features import Feature
 from explicit_da_ros.lane_change.labels import CLASSES
 from explicit_da_ros.lane_change.model_settings import ModelSettings
 
 SOURCE_FILE = "source.safetensors"
 
 
-def new_reader(settings: ModelSettings, size: int) -> Recurrent:
-    return Recurrent([f.centre for f in settings.features], [f.scale for f in settings.features], size)
+def new_reader(features: Sequence[Feature], size: int) -> Recurrent:
+    return Recurrent([feature.centre for feature in features], [feature.scale for feature in features], size)
 
 
 def new_base(settings: ModelSettings) -> Classifier:
-    return Classifier(new_reader(settings, settings.base_size), nn.Linear(settings.base_size, len(CLASSES)))
+    reader = new_reader(settings.features[: settings.moved], settings.base_size)
+    return Classifier(reader, nn.Linear(settings.base_size, len(CLASSES)))
 
 
 def new_converter(settings: ModelSettings) -> SequenceConverter:
     return SequenceConverter(
-        new_reader(settings, settings.converter_size), settings.moved, settings.transform
+        new_reader(settings.features, settings.converter_size), settings.moved, settings.transform
     )
 
 
@@ -52,7 +54,8 @@ class Step(nn.Module):
         converted, matrices, converter_state = self.converter.resume(features[:, None], (a, b))
         hidden, base_state = self.body.resume(converted, (c, d))
         state = torch.cat([*converter_state, *base_state], -1).squeeze(0)
-        return self.head(hidden.squeeze(1)).softmax(-1), converted.squeeze(1), matrices.squeeze(1), state
+        converted = torch.cat([converted.squeeze(1), features[:, self.converter.moved :]], -1)
+        return self.head(hidden.squeeze(1)).softmax(-1), converted, matrices.squeeze(1), state
 
 
 def frozen_hash(network: Adapted) -> str:

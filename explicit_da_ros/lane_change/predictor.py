@@ -33,9 +33,14 @@ class Verdicts:
     probabilities: Floats  # (n, 3) left, follow, right
     decisions: Ints  # (n,) LEFT, FOLLOW, RIGHT or UNKNOWN, as in `labels`
     features: Floats  # (n, features)
-    converted: Floats  # (n, features): what the base model read
+    converted: Floats  # (n, features): the base model read the first `moved`; the rest are unchanged
     matrices: Floats  # (n, moved + 1, moved + 1), acting on the first `moved` features and a 1
     faults: list[str]  # what was wrong with objects that were skipped
+
+    def __getitem__(self, rows: Ints) -> "Verdicts":
+        arrays = (self.probabilities, self.decisions, self.features, self.converted, self.matrices)
+        probabilities, decisions, features, converted, matrices = (array[rows] for array in arrays)
+        return Verdicts(probabilities, decisions, features, converted, matrices, self.faults)
 
 
 class LaneChangePredictor:
@@ -86,15 +91,15 @@ class LaneChangePredictor:
         return self._verdicts(self._held[held], faults)
 
     def predict(self, tracks: Tracks) -> Verdicts:
-        """One row for each of a table's, as `update` would give them frame by frame. It resets the predictor."""
-        names, batches = rounds(tracks)
+        """A whole table's verdicts, as `update` would give them frame by frame. It resets the predictor."""
+        names, batches, faults = rounds(tracks)
         self._start(len(names))
         result = np.tile(self._held[-1], (len(tracks), 1))
         for slots, rows in batches:
             self._push(slots, tracks.time[rows], tracks.position[rows], tracks.yaw[rows], names)
             result[rows] = self._held[slots]
         self.reset()
-        return self._verdicts(result, [])
+        return self._verdicts(result, faults)
 
     def _start(self, capacity: int) -> None:
         if self._log:

@@ -1,28 +1,32 @@
 """The source domain: smooth simulated driving, which needs no simulator."""
 
+from itertools import islice
+
 import numpy as np
 import safetensors.numpy
 
 from explicit_da_ros.arrays import Floats
 from explicit_da_ros.lane_change.grid import RATE
+from explicit_da_ros.lane_change.labels import label
 from explicit_da_ros.lane_change.paths import motion_along, smooth_noise
 from explicit_da_ros.settings import Settings
 
 STEPS = 30 * RATE
+PACKED = 150  # drives
 
 
 class Style(Settings):
     """How simulated drivers behave. Each driver draws its own value up to these."""
 
-    wander: float = 0.3  # m, standard deviation about its own line
+    wander: float = 0.6  # m, standard deviation about its own line
     bias: float = 0.3  # m, standard deviation of that line about the lane's centre
-    aborts: float = 0.2  # share of drivers who start a lane change and turn back
+    aborts: float = 0.4  # share of drivers who start a lane change and turn back
     noise: float = 0.05  # m, standard deviation of the sensor; half of the drives have none
     quickest: float = 2.0  # s for a whole lane change
-    slowest: float = 8.0
+    slowest: float = 12.0
 
 
-SMOOTH = Style(wander=0.15, bias=0.15, aborts=0, noise=0, quickest=4.0)
+SMOOTH = Style(wander=0.15, bias=0.15, aborts=0, noise=0, quickest=4.0, slowest=8.0)
 
 
 def simulate_drive(random: np.random.Generator, style: Style) -> Floats:
@@ -65,7 +69,10 @@ def simulate_drives(count: int, seed: int, style: Style) -> list[Floats]:
 
 
 def pack(motions: list[Floats]) -> bytes:
-    """Drives as a file for a bundle."""
+    """A sample of the drives as a file for a bundle: the first ones, and enough with a lane change."""
+    changing = (index for index, motion in enumerate(motions) if label(motion).crossings)
+    kept = sorted({*range(min(PACKED, len(motions))), *islice(changing, PACKED // 4)})
+    motions = [motions[index] for index in kept]
     lengths = np.array([len(motion) for motion in motions], np.int32)
     return safetensors.numpy.save({"motion": np.concatenate(motions).astype(np.float16), "lengths": lengths})
 

@@ -15,6 +15,7 @@ from explicit_da_ros.lane_change.labels import FOLLOW, HORIZON, LEFT, MARGIN, RI
 from explicit_da_ros.lane_change.model_settings import ModelSettings
 
 LENGTH = 10 * RATE  # steps in a window
+BATCH = 32  # windows
 SETTLE = 1 * RATE  # steps at its start that only fill the networks' state
 
 
@@ -85,10 +86,9 @@ class Windows:
         weights: Floats,
         source: Frames | None,
         seed: int,
-        size: int = 64,
         device: str = "cpu",
     ) -> None:
-        self._frames, self._source, self._size, self._device = frames, source, size, device
+        self._frames, self._source, self._device = frames, source, device
         self._random = np.random.default_rng(seed)
         # Most driving is plain lane keeping, so windows near a boundary are drawn more often and weigh less.
         steps = np.arange(len(weights))
@@ -108,7 +108,7 @@ class Windows:
     def __call__(self) -> Batch:
         frames = self._frames
         drawn = self._cumulative.searchsorted(
-            self._random.integers(self._cumulative[-1], size=self._size), "right"
+            self._random.integers(self._cumulative[-1], size=BATCH), "right"
         )
         rows, last = self._starts[drawn, None] + np.arange(LENGTH), frames.end[drawn, None] - 1
         counted = (rows <= last) & (np.arange(LENGTH) >= SETTLE)

@@ -19,7 +19,9 @@ def write_seed_table(
     rows = [["b", "Model", *metrics, "Paper"], ["---"] * (len(metrics) + 3)]
     for (size, model), group in frame.groupby(["b", "model"], sort=False):
         spreads = [
-            "" if group[name].isna().any() else f"{group[name].mean():.3f} ± {group[name].std(ddof=0):.3f}"
+            "undefined"
+            if group[name].isna().any()
+            else f"{group[name].mean():.3f} ± {group[name].std(ddof=0):.3f}"
             for name in metrics
         ]
         printed = " / ".join(f"{value:.3f}" for value in paper.get((str(size), str(model)), ()))
