@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from explicit_da_ros.errors import InputError
+from explicit_da_ros.progress import progress
 from explicit_da_ros.recordings import bag_mcap, bag_ros1, bag_sqlite
 from explicit_da_ros.recordings.bag_files import bag_files
 from explicit_da_ros.recordings.bag_records import ZSTD_MAGIC, Damaged, Message, Scan, Topic, decompress, zstd
@@ -19,6 +20,7 @@ SCANNERS: dict[bytes, Callable[[Path, Scan], Iterator[Message]]] = {
     bag_ros1.MAGIC: bag_ros1.scan_ros1,
     bag_sqlite.MAGIC: bag_sqlite.scan_sqlite,
 }
+LARGE = 200_000_000  # bytes, from which a bag takes a noticeable time to open
 MOST_LOSSES = 20  # that are described
 
 
@@ -107,13 +109,16 @@ class Bag:
                 scan.losses.append(str(fault))
             self.counts.update(dict.fromkeys(scan.topics, 0))
             for loss in scan.losses:
-                self._lose(f"{file.name} {loss}")
+                self._lose(f"{'the file' if file == self.path else file.name} {loss}")
 
     def _survey(self) -> bool:
         """Count the messages. True if a script wrote them topic after topic, so that they need merging."""
         latest: dict[Topic, int] = {}
         restarts = steps_back = False
-        for topic, time, _ in self._scan([]):
+        messages: Iterable[Message] = self._scan([])
+        if sum(file.stat().st_size for file in self._files) > LARGE:
+            messages = progress(messages, "Looking through the bag")
+        for topic, time, _ in messages:
             if not latest:
                 self.start_ns = self.end_ns = time
             restarts |= time < latest.get(topic, time) - NS
@@ -133,6 +138,6 @@ class Bag:
                 elif raw.startswith(ZSTD_MAGIC):  # CDR starts with a zero
                     raw = decompress(raw, "zstd")
             except Damaged as fault:
-                self._lose(f"{self.path.name} {fault}")
+                self._lose(f"the bag {fault}")
                 continue
             yield Message(topic, time, raw)

@@ -57,7 +57,7 @@ def _check_clock(rows: pd.DataFrame, table: Table) -> None:
     """Most frames of a vehicle must come 100 ms after the one before."""
     order = ["site", "vehicle_id", "global_time", "frame_id"]
     steps = rows[order].sort_values(order).diff()
-    usual = steps.global_time[(steps.vehicle_id == 0) & (steps.frame_id == 1)].median()
+    usual = (steps.global_time / steps.frame_id)[(steps.vehicle_id == 0) & (steps.frame_id > 0)].median()
     if abs(usual - 100) > 10:
         raise InputError(
             f"{table.path}: Global_Time advances by {usual:g} a frame, not by 100 ms; "

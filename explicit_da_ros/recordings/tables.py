@@ -4,6 +4,7 @@ import csv
 import re
 import unicodedata
 import warnings
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -169,6 +170,7 @@ def _find_header(
 ) -> tuple[int, str, list[str]]:
     """The number of lines before the first row, the separator, and the columns' names."""
     closest: list[str] = []
+    widths: set[tuple[str, int]] = set()  # numbers under a header of their own width are not bare
     for number, line in enumerate(start.replace("\0", "?").split("\n")):
         for separator in SEPARATORS:
             spaced = " ".join(line.split()) if separator == " " else line
@@ -176,15 +178,15 @@ def _find_header(
             names = [_column_name(cell) for cell in cells]
             for layout in layouts:
                 if set(layout) <= set(names):
-                    if twice := [name for name in layout if names.count(name) > 1]:
+                    counts = Counter(names)
+                    if twice := [name for name in layout if counts[name] > 1]:
                         raise InputError(f"{path}, line {number + 1}: two columns are named {twice[0]}")
-                    unique = [
-                        name if names.count(name) == 1 else f"{name}.{k}" for k, name in enumerate(names)
-                    ]
+                    unique = [name if counts[name] == 1 else f"{name}.{k}" for k, name in enumerate(names)]
                     return number + 1, separator, unique
-            for layout in headless:
+            for layout in () if (separator, len(cells)) in widths else headless:
                 if len(layout) == len(cells) and all(re.fullmatch(r"[-+\d.,eE]+", c) for c in cells[:6]):
                     return number, separator, list(layout)
+            widths.add((separator, len(cells)))
             if len(set(names) & set(layouts[0])) > len(set(closest) & set(layouts[0])):
                 closest = names
     missing = [name for name in layouts[0] if name not in closest]

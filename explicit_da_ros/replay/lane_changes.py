@@ -59,7 +59,7 @@ class LaneChangeRun:
         verdicts = self._predictor.update(objects)
         self.timeline.add("messages", elapsed)
         self.timeline.add("objects", elapsed, len(objects.ids))
-        self.timeline.add("judged", elapsed, np.count_nonzero(verdicts.decisions != UNKNOWN))
+        self.timeline.add("judged", elapsed, int(np.count_nonzero(verdicts.decisions != UNKNOWN)))
         return verdicts
 
     def finish(self) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from explicit_da_ros.recordings.image_messages import to_bgr
 from explicit_da_ros.replay.collisions import Case
-from explicit_da_ros.replay.recording import Mark, Shot
+from explicit_da_ros.replay.recording import Shot
 from explicit_da_ros.replay.timeline import Clock
 
 BEFORE_CONTACT = (-1.5, -1.0, -0.5, -0.1)  # s
@@ -16,14 +16,14 @@ NEAR = 0.15  # s
 WIDTH = 320  # pixels, at most
 
 
-def add_pictures(cases: Sequence[Case], shots: Iterable[Shot | Mark]) -> None:
+def add_pictures(cases: Sequence[Case], shots: Iterable[Shot]) -> None:
     wanted = sorted(
         (case.run, case.moment + offset, offset, index)
         for index, case in enumerate(cases)
         for offset in (BEFORE_CONTACT if case.outcome == "contact" else AROUND_WARNING)
     )
     clock = Clock()
-    for frame in (shot.frame for shot in shots if isinstance(shot, Shot)) if wanted else ():
+    for frame in (shot.frame for shot in shots) if wanted else ():
         clock.advance(frame.time)
         while wanted and wanted[0][:2] <= (clock.runs, frame.time + 1e-3):
             run, time, offset, index = wanted.pop(0)

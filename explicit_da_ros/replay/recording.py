@@ -1,6 +1,6 @@
 """One bag, track table or video, as the streams that replay reads."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -71,7 +71,8 @@ class Recording:
     def scenes(self) -> Iterator[Scene]:
         return iter(())
 
-    def shots(self) -> Iterator[Shot | Mark]:
+    def shots(self, on_mark: Callable[[Mark], None]) -> Iterator[Shot]:
+        """The camera's frames. `on_mark` hears of what happens between them."""
         return iter(())
 
     def problems(self) -> list[str]:
@@ -93,7 +94,7 @@ class _Video(Recording):
         super().__init__(path)
         self._rate, self.shot_count = reading.rate, 0
 
-    def shots(self) -> Iterator[Shot]:
+    def shots(self, on_mark: Callable[[Mark], None]) -> Iterator[Shot]:
         return map(Shot, read_frames(self.path, self._rate))
 
 
@@ -134,7 +135,7 @@ class _Bag(Recording):
         for seen in sightings(self._bag, self._objects, lane_map, self.skipped, self._reading.map_frame):
             yield Scene(seen.objects, seen.lane_map, seen.message)
 
-    def shots(self) -> Iterator[Shot | Mark]:
+    def shots(self, on_mark: Callable[[Mark], None]) -> Iterator[Shot]:
         assert self._camera
         latest = None
         for message in self._bag.messages(filter(None, [self._camera, self._contacts, self._brake])):
@@ -144,15 +145,15 @@ class _Bag(Recording):
                     latest = frame.time
                     yield Shot(frame, message)
                 elif message.topic == self._contacts:
-                    yield Mark("contact", read_header(message.raw).time)
+                    on_mark(Mark("contact", read_header(message.raw).time))
                 else:
                     header, results = decode_classification(message.raw)
                     if any(state in BRAKING for state, _ in results):
-                        yield Mark("braking", header.time)
+                        on_mark(Mark("braking", header.time))
             except InputError as error:
                 self.skipped.add(error)
                 if message.topic == self._contacts and latest is not None:  # a contact all the same
-                    yield Mark("contact", latest)
+                    on_mark(Mark("contact", latest))
         if latest is None:
             raise self.skipped.nothing_left(self._bag, self._camera)
 

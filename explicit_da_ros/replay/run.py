@@ -19,7 +19,7 @@ from explicit_da_ros.replay.collisions import CameraRun, CollisionScore, collisi
 from explicit_da_ros.replay.lane_changes import LaneChangeRun, LaneChangeScore
 from explicit_da_ros.replay.models import Model, distinct_names
 from explicit_da_ros.replay.pictures import add_pictures
-from explicit_da_ros.replay.recording import Mark, Reading, Recording, open_recording
+from explicit_da_ros.replay.recording import Reading, Recording, open_recording
 from explicit_da_ros.replay.requirements import Requirement
 from explicit_da_ros.replay.timeline import Timeline
 
@@ -114,7 +114,9 @@ class _Replay:
         about = {"name": self.name, "topics": self.recording.topics, "problems": self.recording.problems()}
         if collision and self.job.pictures:
             cases = [case for score in self.results.collision[:-1] for case in score.cases()]
-            add_pictures([case for case in cases if case.recording == self.name], self.recording.shots())
+            add_pictures(
+                [case for case in cases if case.recording == self.name], self.recording.shots(lambda _: None)
+            )
         return about | {"lane_change": lane_change, "collision": collision}
 
     def _models(self, task: str) -> list[Model]:
@@ -183,20 +185,17 @@ class _Replay:
         run = self.results.camera_runs[self.name] = CameraRun(
             scores, self.name, self.recording.knows_contacts, self.log
         )
-        for item in progress(self.recording.shots(), "Collisions", self.recording.shot_count or None):
-            if isinstance(item, Mark):
-                run.mark(item)
-                continue
+        for shot in progress(self.recording.shots(run.mark), "Collisions", self.recording.shot_count or None):
             try:
-                verdicts = run.update(item.frame)
+                verdicts = run.update(shot.frame)
             except InputError as error:
                 self.recording.skipped.add(error)
                 continue
             for table, verdict in zip(tables, verdicts, strict=False):  # the baseline has no table
                 values = (verdict.probability, verdict.warning) if verdict else (None, None)
-                table.write(csv_output.collision_line(item.frame.time, *values))
+                table.write(csv_output.collision_line(shot.frame.time, *values))
             for bag, verdict in zip(bags, verdicts, strict=False):
-                output_bag.write_verdict(bag, item, verdict)
+                output_bag.write_verdict(bag, shot, verdict)
         run.finish()
         for score, tally in zip(scores, run.tallies, strict=True):
             score.tally += tally

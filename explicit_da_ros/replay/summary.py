@@ -37,7 +37,8 @@ def collision_summary(
         "baselines": {},
     }
     for score, tally in zip(scores, tallies, strict=True):
-        values, ranges = dict.fromkeys(FIGURES["collision"], math.nan), {}
+        values = dict.fromkeys(FIGURES["collision"], math.nan)
+        ranges: dict[str, list[float]] = {}
         if tally.traces:
             details = tally.details = summarise(tally.traces, score.predictor.settings, not score.is_baseline)
             values, ranges = (

@@ -48,6 +48,7 @@ def test_a_table_as_people_save_it_gives_the_clean_result(tmp_path, form):
     [
         ("", "lacks time"),
         ("time,id,x,y\n", "no rows"),
+        ("time,track,x,y" + ",more" * 14 + "\n1" + ",1" * 17, "lacks id"),  # as wide as NGSIM
         (CLEAN.replace("time", "time (ms)"), "lacks time"),
         (CLEAN.replace("x,y", "x,y,X"), "two columns are named x"),
         (CLEAN.replace("-5.25", "NaN"), "line 3: y is empty or NaN"),
