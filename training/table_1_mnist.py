@@ -81,7 +81,7 @@ def accuracy(model: nn.Module, images: Tensor, labels: Tensor) -> float:
 def draw_conversions(rows: dict[str, Tensor], path: Path) -> None:
     figure = Figure(figsize=(7, 0.62 * len(rows)), layout="constrained")
     for axes, (name, images) in zip(figure.subplots(len(rows)), rows.items(), strict=True):
-        axes.imshow(torch.cat(list(images[:, 0].detach()), 1), cmap="gray_r", vmin=0, vmax=1)
+        axes.imshow(np.hstack(list(images[:, 0].detach().numpy())), cmap="gray_r", vmin=0, vmax=1)
         axes.set(xticks=[], yticks=[])
         axes.set_ylabel(name, rotation=0, ha="right", va="center")
     figure.savefig(path, dpi=100)

@@ -66,7 +66,7 @@ def evaluate(
     map_frame: MapFrame = "map",
     overwrite: Overwrite = False,
 ) -> None:
-    """Compare the model with Autoware's rules and time to line crossing, on lane changes found in hindsight."""
+    """Compare the model with Autoware's rules and with time to line crossing. It needs no labels."""
     from explicit_da_ros.lane_change.predictor import LaneChangePredictor
     from explicit_da_ros.lane_change.scoreboard import Scoreboard
     from explicit_da_ros.progress import progress
@@ -145,8 +145,8 @@ def explain(
     for decision, figures in summary["by_decision"].items():
         spreads = zip(summary["features"], figures["raw_spread"], figures["converted_spread"], strict=True)
         typer.echo(
-            f"{decision}: {figures['samples']} samples; condition number {figures['condition_median']:.1f} at the "
-            f"median, {figures['condition_95']:.1f} at 95%; spread of "
+            f"{decision}: {figures['samples']} samples; condition number {figures['condition_median']:.1f} "
+            f"(median), {figures['condition_95']:.1f} (95%); spread of "
             + ", ".join(f"{name} {raw:.2f} -> {converted:.2f}" for name, raw, converted in spreads)
         )
     typer.echo(f"Wrote {out}, with vehicle {vehicle!r}")

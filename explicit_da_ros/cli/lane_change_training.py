@@ -93,7 +93,7 @@ def adapt(
     mode: Annotated[
         int,
         typer.Option(
-            help="Step 3 trains 0: the last layer, 1: the converter too, 2: as 1 without the correspondence loss."
+            help="Step 3 trains 0: the last layer; 1: also the converter; 2: as 1, on task loss only."
         ),
     ] = 1,
     loss: Annotated[

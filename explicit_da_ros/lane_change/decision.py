@@ -18,7 +18,7 @@ def decide(
     side, chance = np.where(left > right, LEFT, RIGHT), np.maximum(left, right)
     step = np.arange(1, side.shape[-1] + 1)
     turned = side != np.concatenate([previous, side[..., :-1]], axis=-1)
-    # A side holds if it was triggered no earlier than it last became the likelier one, and not released since.
+    # A side holds if it was triggered since it last became the likelier one, and not released after that.
     triggered = np.maximum.accumulate(np.where(chance >= trigger, step, 0), axis=-1)
     earliest = np.maximum.accumulate(np.where(chance >= release, turned * step, step + 1), axis=-1)
     return np.where(np.isnan(chance), UNKNOWN, np.where(triggered >= earliest, side, FOLLOW))

@@ -22,7 +22,7 @@ class GridPoints(NamedTuple):
 
 
 class Grid:
-    """A grid starts at its vehicle's first stamp, so neither the clock's origin nor other vehicles move it."""
+    """A grid starts at its vehicle's first stamp, so no clock origin or other vehicle moves it."""
 
     def __init__(self, capacity: int) -> None:
         self.last_time = np.full(capacity, -np.inf)  # by slot; -inf for an empty one

@@ -9,7 +9,7 @@ from explicit_da_ros.settings import Settings
 
 
 class Recipe(Settings):
-    # The pre-training target of a new converter, `none` for no step 1, or `keep` to go on from the model's own.
+    # A new converter's pre-training target, `none` for no step 1, or `keep` to go on from the model's own.
     prior: Literal["T1", "T2", "none", "keep"] = "T2"
     schedule: Schedule = Schedule(
         pretraining=60, correspondence=60, fine_tuning=600, correspondence_weight=0.01

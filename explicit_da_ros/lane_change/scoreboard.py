@@ -106,7 +106,7 @@ class Scoreboard:
         return events
 
     def calibration(self) -> tuple[Floats, Floats, Floats]:
-        """For each used bin of a side's probability: its mean, how often that side was right, and its steps."""
+        """By used bin of a side's probability: its mean, how often that side was right, and its steps."""
         count, chance, right = self._bins[:, self._bins[0] > 0]
         return chance / count, right / count, count
 
@@ -160,7 +160,7 @@ def _resampled_at(lead: Floats | float, resampled: Metrics) -> Floats:
 
 
 def _interval(samples: Floats) -> Floats:
-    """The middle 95% along the first axis. NaN sorts last, so a lead that is often out of reach has no top."""
+    """The middle 95% along the first axis. NaN sorts last, so a lead often out of reach has no top."""
     return np.sort(samples, axis=0)[[int(0.025 * len(samples)), int(0.975 * len(samples)) - 1]]
 
 

@@ -63,7 +63,7 @@ class Frames:
         )
 
     def even_weights(self) -> Floats:
-        """1 for each scored frame. Frames after a crossing count as `follow`, so that a decision ends there."""
+        """1 for each scored frame. Those after a crossing count as `follow`, so that a decision ends."""
         return ((self.labels != UNKNOWN) | self.just_crossed).astype(float)
 
     def partners(self, labels: Ints, ahead: Ints, random: np.random.Generator) -> Floats:

@@ -75,7 +75,7 @@ class Traffic:
             libsumo.close()
 
     def place_ego(self, position: Floats, yaw: float, speed: float) -> None:
-        """Show the other drivers where the ego's centre is in the next step. It is left out of the objects."""
+        """Show the other drivers where the ego's centre is in the next step. It is not an object."""
         if EGO not in libsumo.vehicle.getLoadedIDList():
             libsumo.vehicle.add(EGO, "", "driver1")
             libsumo.vehicle.setSpeedMode(EGO, 0)
