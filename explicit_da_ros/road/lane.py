@@ -1,5 +1,7 @@
 """A lane, whatever map it came from, and how lanes join."""
 
+import cmath
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,7 +14,7 @@ from explicit_da_ros.errors import InputError
 
 MAX_TOTAL_LENGTH = 2_000_000.0  # m of lane in one map; CARLA's Town04 has under 40 km
 JOIN_DISTANCE = 1.0  # m between one lane's end and the next one's start
-JOIN_ANGLE = np.radians(60)
+JOIN_ANGLE = math.radians(60)
 
 
 @dataclass(frozen=True)
@@ -58,10 +60,10 @@ def join_lanes(lanes: Sequence[Lane]) -> list[Lane]:
     """
     starting_in = defaultdict(list)
     for index, lane in enumerate(lanes):
-        starting_in[tuple(lane.centre[0, :2] // JOIN_DISTANCE)].append(index)
+        starting_in[tuple((lane.centre[0, :2] // JOIN_DISTANCE).tolist())].append(index)
 
     def successors(lane: Lane) -> tuple[int, ...]:
-        column, row = lane.centre[-1, :2] // JOIN_DISTANCE
+        column, row = (lane.centre[-1, :2] // JOIN_DISTANCE).tolist()
         cells = product((column - 1, column, column + 1), (row - 1, row, row + 1))
         near = sorted(index for cell in cells for index in starting_in.get(cell, ()))
         return tuple(index for index in near if _continues(lane.centre, lanes[index].centre))
@@ -70,11 +72,11 @@ def join_lanes(lanes: Sequence[Lane]) -> list[Lane]:
 
 
 def _continues(first: Floats, second: Floats) -> bool:
-    leaving, entering = first[-1, :2] - first[-2, :2], second[1, :2] - second[0, :2]
+    if not math.dist(first[-1], second[0]) < JOIN_DISTANCE:
+        return False
+    before, end = (complex(x, y) for x, y, _ in first[-2:].tolist())
+    start, after, middle = (complex(x, y) for x, y, _ in second[[0, 1, len(second) // 2]].tolist())
+    unturn = (end - before).conjugate()
     # A stub shorter than the join distance must not be followed by itself or by the stub behind it.
-    advances = (second[len(second) // 2, :2] - first[-1, :2]) @ leaving > 1e-9 or len(second) > 3
-    return bool(
-        np.linalg.norm(second[0] - first[-1]) < JOIN_DISTANCE
-        and leaving @ entering > np.cos(JOIN_ANGLE) * np.linalg.norm(leaving) * np.linalg.norm(entering)
-        and advances
-    )
+    advances = len(second) > 3 or ((middle - end) * unturn).real > 1e-9
+    return advances and abs(cmath.phase((after - start) * unturn)) < JOIN_ANGLE

@@ -10,7 +10,7 @@ import numpy as np
 from explicit_da_ros.arrays import Floats
 from explicit_da_ros.errors import InputError
 from explicit_da_ros.road.lane import Lane, check_total_length, join_lanes
-from explicit_da_ros.road.opendrive_geometry import ReferenceLine, number, piecewise_cubic
+from explicit_da_ros.road.opendrive_geometry import Cubics, ReferenceLine, number
 
 MAX_BYTES = 200_000_000
 SAMPLE_SPACING = 1.0  # m
@@ -85,9 +85,7 @@ def _section_lanes(road: Element, line: ReferenceLine, section: Element, s: Floa
     """One section's lanes, which will stand in the map from index `first` on."""
     points, headings = line.at(s)
     normals = 1j * np.exp(1j * headings)
-    elevation = piecewise_cubic(road.findall("elevationProfile/elevation"), "s", s)
-    bank = piecewise_cubic(road.findall("lateralProfile/superelevation"), "s", s)
-    middle = piecewise_cubic(road.findall("lanes/laneOffset"), "s", s)
+    elevation, bank, middle = line.elevation(s), line.bank(s), line.lane_offset(s)
     keep_left = road.get("rule", "RHT").upper() == "LHT"
     junction = road.get("junction", "-1") not in ("-1", "")
     outward, inward = ("left", "right") if keep_left else ("right", "left")
@@ -96,7 +94,10 @@ def _section_lanes(road: Element, line: ReferenceLine, section: Element, s: Floa
     for side, sign in (("right", -1), ("left", 1)):
         order = slice(None, None, 1 if (side == "left") == keep_left else -1)
         inner, beside_driving = middle, False
-        for element in sorted(section.findall(f"{side}/lane"), key=lambda lane: abs(number(lane, "id"))):
+        elements = sorted(section.findall(f"{side}/lane"), key=lambda lane: abs(number(lane, "id")))
+        while elements and not _is_driving(elements[-1]):
+            elements.pop()  # pavements and verges move no driving lane
+        for element in elements:
             outer = _outer_edge(element, s - s[0], inner, sign)
             width, t = np.abs(outer - inner), (inner + outer) / 2
             inner = outer
@@ -117,9 +118,9 @@ def _section_lanes(road: Element, line: ReferenceLine, section: Element, s: Floa
 def _outer_edge(lane: Element, ds: Floats, inner: Floats, sign: int) -> Floats:
     """The lateral position, left positive, of the edge that is further from the reference line."""
     if widths := lane.findall("width"):
-        return inner + sign * np.maximum(piecewise_cubic(widths, "sOffset", ds), 0)
+        return inner + sign * np.maximum(Cubics(widths, "sOffset")(ds), 0)
     if borders := lane.findall("border"):
-        return piecewise_cubic(borders, "sOffset", ds)
+        return Cubics(borders, "sOffset")(ds)
     if _is_driving(lane):
         raise InputError(f"lane {lane.get('id')} has no <width>")
     return inner

@@ -26,15 +26,17 @@ def number(element: Element, name: str) -> float:
     return value
 
 
-def piecewise_cubic(records: Sequence[Element], start_name: str, s: Floats) -> Floats:
-    """The value at each `s` of records a + b ds + c ds^2 + d ds^3; 0 where there are none."""
-    if not records:
-        return np.zeros_like(s)
-    rows = [[number(record, name) for name in (start_name, *"abcd")] for record in records]
-    table = np.array(sorted(rows, key=lambda row: row[0]))
-    start, a, b, c, d = table[np.maximum(np.searchsorted(table[:, 0], s, "right") - 1, 0)].T
-    ds = s - start
-    return a + ds * (b + ds * (c + ds * d))
+class Cubics:
+    """A function of s from records a + b ds + c ds^2 + d ds^3; 0 where there are none."""
+
+    def __init__(self, records: Sequence[Element], start_name: str = "s") -> None:
+        rows = [[number(record, name) for name in (start_name, *"abcd")] for record in records]
+        self._table = np.array(sorted(rows, key=lambda row: row[0]) or [[0.0] * 5]).T
+
+    def __call__(self, s: Floats) -> Floats:
+        start, a, b, c, d = self._table[:, self._table[0, 1:].searchsorted(s, "right")]
+        ds = s - start
+        return a + ds * (b + ds * (c + ds * d))
 
 
 def arc(curvature: float, ds: Floats) -> np.ndarray:
@@ -44,7 +46,7 @@ def arc(curvature: float, ds: Floats) -> np.ndarray:
 
 
 class ReferenceLine:
-    """A road's plan view. Points are complex numbers, x + iy."""
+    """A road's plan view and its profiles. Points are complex numbers, x + iy."""
 
     def __init__(self, road: Element) -> None:
         pieces = [piece for piece in road.findall("planView/geometry") if number(piece, "length") > 0]
@@ -52,6 +54,9 @@ class ReferenceLine:
             raise InputError("it has no <geometry>")
         self._pieces = sorted(pieces, key=lambda piece: number(piece, "s"))
         self._starts = np.array([number(piece, "s") for piece in self._pieces])
+        self.elevation = Cubics(road.findall("elevationProfile/elevation"))
+        self.bank = Cubics(road.findall("lateralProfile/superelevation"))
+        self.lane_offset = Cubics(road.findall("lanes/laneOffset"))
 
     def at(self, s: Floats) -> tuple[np.ndarray, Floats]:
         """Point and heading at each ascending `s`."""

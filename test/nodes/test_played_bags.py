@@ -46,7 +46,7 @@ def test_us101_over_dds_equals_predict(data, cli, probe, nodes, tmp_path):
     assert cli("lane-change", "predict", *source, "--out", tmp_path / "offline.csv").returncode == 0
     offline = pd.read_csv(tmp_path / "offline.csv", dtype={"id": str})
     probe.status("lane_change_node", "waiting for /carla/ego_vehicle/objects")
-    play(probe, tmp_path / "bag", rate=40)
+    play(probe, tmp_path / "bag", rate=80)
     wait_until(lambda: len(answers) == offline.time.nunique(), timeout=120)
 
     live = {}
