@@ -17,7 +17,8 @@ ARGUMENTS = {
 def build(values: launching.Values) -> list[Action]:
     if not values["bag"]:
         raise InputError("name the bag to play: bag:=PATH")
-    command = [ExecutableInPackage("explicit-da", launching.PACKAGE), "play", "--rate", values["rate"]]
+    program = ExecutableInPackage("explicit-da", launching.PACKAGE)
+    command = [launching.INTERPRETER, program, "play", "--rate", values["rate"]]
     command += ["--loop"] * launching.flag(values, "loop") + ["--", values["bag"]]
     finish = TimerAction(period=2.0, actions=[Shutdown()])  # time for the last answers
     return [*launching.predictors(values), ExecuteProcess(cmd=command, output="screen", on_exit=[finish])]

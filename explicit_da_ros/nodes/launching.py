@@ -15,6 +15,10 @@ from explicit_da_ros.nodes.wiring import DEFAULT_ROLE, PACKAGE, config_file, rem
 Arguments = Mapping[str, tuple[str, str]]  # by name: the default, and what it means
 Values = Mapping[str, str]
 
+# The one on the path, which is the active virtual environment's. With --symlink-install, colcon writes
+# its own interpreter into the scripts, and that may not see our libraries.
+INTERPRETER = "python3"
+
 # An empty value leaves a parameter as the parameter files have it.
 COMMON: Arguments = {
     "role": (DEFAULT_ROLE, "Role name of the ego vehicle, as in /carla/ROLE/objects."),
@@ -82,6 +86,7 @@ def node(name: str, values: Values, parameters: Mapping[str, Any], topics: Value
         parameters=[*files, chosen],
         remappings=list(names.items()),
         ros_arguments=["--log-level", f"{name}:={values['log_level']}"],
+        prefix=INTERPRETER,
         output="screen",
     )
 
