@@ -82,14 +82,14 @@ def write_results(folder: Path, summaries: Summaries, traces: Mapping[str, Seque
     write_csv(folder / "scores.csv", ("predictor", "file", "impact_time", "time", "score"), rows)
     figure = Figure(figsize=(10, 7.5), layout="constrained")
     (warned, lead), (approach, calibration) = figure.subplots(2, 2)
-    _draw_trade_off(warned, summaries, f"warned_{LEADS[0]}")
-    _draw_trade_off(lead, summaries, "lead_time")
+    draw_trade_off(warned, summaries, f"warned_{LEADS[0]}")
+    draw_trade_off(lead, summaries, "lead_time")
     _draw_approach(approach, traces)
-    _draw_calibration(calibration, summaries)
+    draw_calibration(calibration, summaries)
     figure.savefig(folder / "plots.png", dpi=100)
 
 
-def _draw_trade_off(axes: Axes, summaries: Summaries, name: str) -> None:
+def draw_trade_off(axes: Axes, summaries: Summaries, name: str) -> None:
     rate = "false_warnings_per_hour"
     for predictor, summary in summaries.items():
         points = summary["operating_points"]
@@ -118,7 +118,7 @@ def _draw_approach(axes: Axes, traces: Mapping[str, Sequence[Trace]]) -> None:
     )
 
 
-def _draw_calibration(axes: Axes, summaries: Summaries) -> None:
+def draw_calibration(axes: Axes, summaries: Summaries) -> None:
     axes.plot([0, 1], [0, 1], ":", color="grey")
     for summary in summaries.values():
         if bands := summary["calibration"]:
