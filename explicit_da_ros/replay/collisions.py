@@ -144,7 +144,7 @@ class CameraRun:
     def finish(self) -> None:
         """Score the present run."""
         marks, self._marks = self._marks, []
-        contacts = truth.spans([mark.time for mark in marks if mark.kind == "contact"], truth.SAME_CONTACT)
+        contacts = truth.spans([mark.time for mark in marks if mark.kind == "contact"], truth.AFTERMATH)
         braking = truth.spans([mark.time for mark in marks if mark.kind == "braking"], truth.BRAKE_GAP)
         self.contacts += len(contacts)
         for mark in marks:

@@ -39,7 +39,9 @@ class LaneChangeRun:
 
     def __init__(self, score: LaneChangeScore, board: Scoreboard, recording: str, log: EventLog) -> None:
         self.score, self.board, self._recording, self._log = score, board, recording, log
-        self.timeline = Timeline("messages", "objects", "judged", "predicted", "missed", "false")
+        self.timeline = Timeline(
+            "messages", "objects", "judged", "predicted crossing", "missed crossing", "false alarm"
+        )
         self._clock = Clock()
         self._predictor: LaneChangePredictor | None = None
 
@@ -73,14 +75,12 @@ class LaneChangeRun:
             case = Case(self._recording, event, drive)
             if event.kind == "false alarm":
                 self.score.false_alarms.offer(event.seconds, case)
-                series, outcome = "false", "false alarm"
+                outcome = "false alarm"
             else:
                 if event.seconds < LATE:
                     self.score.misses.offer(-event.seconds, case)
-                series, outcome = (
-                    ("predicted", "predicted crossing") if event.seconds else ("missed", "missed crossing")
-                )
-            self.timeline.add(series, self._clock.elapsed(event.time))
+                outcome = "predicted crossing" if event.seconds else "missed crossing"
+            self.timeline.add(outcome, self._clock.elapsed(event.time))
             self._log.add(
                 self._recording,
                 self.score.model.name,

@@ -73,7 +73,7 @@ def replay(job: Job, folder: Path) -> Results:
 
 
 def _file_name(name: str) -> str:
-    return re.sub(r"[^\w.-]+", "_", name)[-60:]
+    return re.sub(r"[^\w-]+", "_", name)[-60:]
 
 
 def _totals(results: Results, reports: list[dict[str, Any]]) -> dict[str, Any]:

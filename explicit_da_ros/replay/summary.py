@@ -55,8 +55,8 @@ def collision_summary(
     return summary
 
 
-def _figure(*numbers: float) -> dict[str, float | None]:
-    return {
-        name: n if math.isfinite(n) else None
-        for name, n in zip(("value", "low", "high"), numbers, strict=True)
-    }
+def _figure(value: float, low: float, high: float) -> dict[str, float | None]:
+    if low == high:  # resampling says nothing about a count of none, or of all
+        low = high = math.nan
+    numbers = {"value": value, "low": low, "high": high}
+    return {name: number if math.isfinite(number) else None for name, number in numbers.items()}

@@ -7,9 +7,10 @@ import numpy as np
 
 from explicit_da_ros.arrays import Bools, Floats, Ints
 
-SAME_CONTACT = 2.0  # s between events of one contact; the sensor reports every tick, or several times a tick
 APPROACH = 5.0  # s before a contact that count as its clip
-AFTERMATH = 3.0  # s after a contact's last event that are not scored
+# s after a contact's event that are not scored. The sensor reports every tick, or several times a tick,
+# so the events within that time are the same contact.
+AFTERMATH = 3.0
 BRAKE_GAP = 0.5  # s between braking states of one intervention
 # s that a warning looks ahead. It may have been right if the brake acted, or the recording ended, by then.
 FORESIGHT = 2.5

@@ -53,7 +53,7 @@ def lane_change_quality(scores: Sequence[lane_changes.LaneChangeScore]) -> Figur
             calibration.lines[-1].set_color(line.get_color())
             line.set_label(label)
     if curves.get_legend():
-        curves.legend(fontsize="small", loc="lower right")
+        curves.legend(fontsize="small")
     return figure
 
 
@@ -67,9 +67,12 @@ def lane_change_timeline(timelines: Sequence[Timeline]) -> Figure:
     _legend_beside(traffic)
     for index, (axes, timeline) in enumerate(zip(strips, timelines, strict=True)):
         below = np.zeros(len(edges) - 1)
-        series = {"predicted": GOOD, "missed": MISSED, "false": FALSE}
-        for (name, colour), label in zip(series.items(), ("predicted", "missed", "false alarm"), strict=True):
-            axes.stairs(below + timeline[name], edges, baseline=below, fill=True, color=colour, label=label)
+        for name, colour in {
+            "predicted crossing": GOOD,
+            "missed crossing": MISSED,
+            "false alarm": FALSE,
+        }.items():
+            axes.stairs(below + timeline[name], edges, baseline=below, fill=True, color=colour, label=name)
             below = below + timeline[name]
         axes.set(ylabel=model_label(index, len(timelines)), ylim=(0, below.max() + 0.5))
         _legend_beside(axes)

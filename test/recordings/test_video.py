@@ -1,3 +1,5 @@
+import struct
+
 import av
 import cv2
 import numpy as np
@@ -23,6 +25,19 @@ def test_a_written_video_reads_back(tmp_path):
     frames = list(read_frames(tmp_path / "a: b.mp4"))
     assert [frame.time for frame in frames] == [0, 0.05, 0.1]
     np.testing.assert_allclose(frames[2].pixels, np.full((32, 48, 3), [0, 0, 255]), atol=6)
+
+
+def test_a_phones_video_is_turned_upright(tmp_path):
+    path, picture = tmp_path / "phone.mp4", np.zeros((32, 48, 3), np.uint8)
+    picture[:16, :16] = 255
+    with VideoWriter(path, 10) as video:
+        video.write(picture)
+    # The track's display matrix, as a phone writes it for a quarter turn clockwise.
+    content, one = bytearray(path.read_bytes()), 1 << 16
+    struct.pack_into(">5i", content, content.index(b"tkhd") + 44, 0, one, 0, -one, 0)
+    path.write_bytes(content)
+    (frame,) = read_frames(path)
+    np.testing.assert_array_equal(frame.pixels > 127, np.rot90(picture, -1) > 127)
 
 
 def test_a_cut_or_foreign_file_names_the_cause(tmp_path):

@@ -171,15 +171,13 @@ def page(brightness, replay, tmp_path):
     return result.out / "report.html"
 
 
-def test_the_page_is_self_contained_and_keeps_names_as_text(page):
+def test_the_page_is_self_contained_keeps_names_as_text_and_shows_in_a_browser(page, tmp_path):
     text = page.read_text()
     assert "<script" not in text and "<i>" not in text and text.count("=&lt;script&gt;") >= 2
     assert {source[:5] for source in re.findall(r'(?:src|href)="([^#"]+)"', text)} == {"data:"}
     assert text.count("data:image/jpeg") == 8  # four frames of the miss, and four of the false warning
-
-
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
-def test_a_browser_shows_every_picture(page, tmp_path):
+    if not shutil.which("chromium"):
+        pytest.skip("the rest needs Chromium")
     # The page allows no scripts, so a copy without that rule counts the pictures that loaded.
     loaded = "[...document.images].filter(image => image.naturalWidth).length"
     probe = f"<script>onload = () => document.title = {loaded}</script>"
