@@ -28,7 +28,7 @@ class Encoder(nn.Module):
 
     def scale(self, inputs: Tensor) -> Tensor:
         """Bytes (n, height, width, channels) as (n, channels, height, width) of about unit size."""
-        return inputs.float().sub_(ZERO).mul_(1 / 64).permute(0, 3, 1, 2)
+        return inputs.permute(0, 3, 1, 2).float().sub_(ZERO).mul_(1 / 64)
 
     def summarise(self, activations: Tensor) -> tuple[Tensor, Tensor]:
         """Features (n, features) and the maps' logits (n, maps, rows, columns)."""
@@ -60,13 +60,12 @@ class InceptionEncoder(Encoder):
     def __init__(self, settings: Input) -> None:
         super().__init__()
         self.body = nn.Sequential(
-            _convolution(settings.channels, 16, 3, 2),
-            _convolution(16, 24, 3, 2),
-            _Inception(24, 8),
-            nn.MaxPool2d(2),
+            _convolution(settings.channels, 16, 4, 4),
+            _convolution(16, 32, 3, 2),
+            _Inception(32, 8),
             _Inception(32, 16),
         )
-        rows, columns = (math.ceil(side / 4) // 2 for side in (settings.height, settings.width))
+        rows, columns = (math.ceil(side // 4 / 2) for side in (settings.height, settings.width))
         self._grid = settings.height // MAP_STRIDE, settings.width // MAP_STRIDE
         self.pool = nn.MaxPool2d((rows // 4, columns // 4))
         self.maps = nn.Conv2d(64, len(MAP_NAMES), 1)

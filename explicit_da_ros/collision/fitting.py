@@ -10,16 +10,20 @@ from typing import Any
 
 import torch
 from pydantic import Field
-from torch import nn
+from torch import Tensor, nn
+from torch.amp import GradScaler
 from torch.nn.parallel import DistributedDataParallel
+from torch.optim import Optimizer
 from torch.utils.data import DataLoader
 from torch.utils.tensorboard import SummaryWriter
 
+from explicit_da_ros.arrays import Floats
 from explicit_da_ros.bundle.store import sha256
 from explicit_da_ros.collision.batches import Batches
 from explicit_da_ros.collision.losses import WEIGHTS, Losses
 from explicit_da_ros.collision.machine import Machine
 from explicit_da_ros.collision.network import CollisionNetwork
+from explicit_da_ros.collision.optimiser import optimisers
 from explicit_da_ros.collision.scoring import clip_features
 from explicit_da_ros.collision.store import StoredClip
 from explicit_da_ros.outputs import staged
@@ -76,66 +80,67 @@ def fit(
     )
     name = f"{stage.name}-{sha256(repr((inputs, stage, run.seed, machine.processes)).encode())[:12]}"
     checkpoint = run.work / "checkpoints" / f"{name}.pt"
-    optimiser = _optimiser(network.head if stage.frozen_encoder else network, stage)
-    scaler = torch.amp.GradScaler(machine.device.type, enabled=machine.precision == torch.float16)
-    parts: dict[str, Any] = {"network": network, "optimiser": optimiser, "scaler": scaler}
+    updaters = optimisers(network.head if stage.frozen_encoder else network, stage.weight_decay)
+    scaler = GradScaler(machine.device.type, enabled=machine.precision == torch.float16)
+    parts: dict[str, Any] = {"network": network, "scaler": scaler, **updaters}
     first = _restore(checkpoint, parts)
     if first < stage.steps:
-        features = None
-        if stage.frozen_encoder:
-            # Every other clip is mirrored, so that traffic keeps to either side.
-            numbered = progress(list(enumerate(clips)), "Encoding clips")
-            features = [
-                clip_features(network, clip, index % 2 == 1).half().numpy() for index, clip in numbered
-            ]
-        seed = (run.seed, machine.rank, int(name[-8:], 16))
-        batches = Batches(clips, network.settings, stage.batch, stage.length, seed, features, saliency)
+        seed = (run.seed, machine.rank, int(sha256(stage.name.encode())[:8], 16))
+        features = _frozen_features(network, clips) if stage.frozen_encoder else None
         loader = DataLoader(
-            batches,
+            Batches(clips, network.settings, stage.batch, stage.length, seed, features, saliency),
             batch_size=None,
             sampler=range(first, stage.steps),
             num_workers=machine.loaders,
             pin_memory=machine.device.type == "cuda",
         )
-        losses, saved = _training_mode(network, stage, machine), time.monotonic()
+        batches = progress(loader, f"Training: {stage.name}", stage.steps - first)
+        losses, due = _training_mode(network, stage, machine), time.monotonic() + CHECKPOINT_SECONDS
         with SummaryWriter(run.work / "logs" / name / f"process-{machine.rank}") as log:
-            for step, batch in enumerate(
-                progress(loader, f"Training: {stage.name}", stage.steps - first), first
-            ):
+            for step, batch in enumerate(batches, first):
                 torch.manual_seed(hash((*seed, step)))
-                for group in optimiser.param_groups:
-                    group["lr"] = stage.learning_rate * _schedule(step, stage.steps)
+                batch = {key: value.to(machine.device, non_blocking=True) for key, value in batch.items()}
                 with machine.autocast():
-                    terms = losses(
-                        {key: value.to(machine.device, non_blocking=True) for key, value in batch.items()}
-                    )
-                optimiser.zero_grad()
-                scaler.scale(sum(WEIGHTS[key] * term for key, term in terms.items())).backward()
-                scaler.unscale_(optimiser)
-                nn.utils.clip_grad_norm_(network.parameters(), 5.0, foreach=True)
-                scaler.step(optimiser)
-                scaler.update()
-                if step % LOG_STEPS == 0:
-                    for key, term in terms.items():
-                        log.add_scalar(f"loss/{key}", term.item(), step)
-                if machine.rank == 0 and (
-                    step + 1 == stage.steps or time.monotonic() > saved + CHECKPOINT_SECONDS
-                ):
-                    with staged(checkpoint, overwrite=True) as draft:
-                        torch.save(
-                            {"step": step + 1} | {key: part.state_dict() for key, part in parts.items()},
-                            draft,
-                        )
-                    saved = time.monotonic()
+                    terms = losses(batch)
+                rate = stage.learning_rate * _schedule(step, stage.steps)
+                _descend(terms, network, list(updaters.values()), scaler, rate)
+                for key, term in terms.items() if step % LOG_STEPS == 0 else ():
+                    log.add_scalar(f"loss/{key}", term.item(), step)
+                if machine.rank == 0 and (step + 1 == stage.steps or time.monotonic() > due):
+                    _save(checkpoint, parts, step + 1)
+                    due = time.monotonic() + CHECKPOINT_SECONDS
     machine.share(network)
     network.eval()
 
 
-def _optimiser(module: nn.Module, stage: Stage) -> torch.optim.Optimizer:
-    matrices = [parameter for parameter in module.parameters() if parameter.ndim > 1]
-    others = [parameter for parameter in module.parameters() if parameter.ndim <= 1]
-    groups = [{"params": matrices, "weight_decay": stage.weight_decay}, {"params": others, "weight_decay": 0}]
-    return torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
+def _frozen_features(network: CollisionNetwork, clips: Sequence[StoredClip]) -> list[Floats]:
+    # Every other clip is mirrored, so that traffic keeps to either side.
+    numbered = enumerate(progress(clips, "Encoding clips"))
+    return [clip_features(network, clip, index % 2 == 1).half().numpy() for index, clip in numbered]
+
+
+def _descend(
+    terms: Mapping[str, Tensor],
+    network: nn.Module,
+    updaters: Sequence[Optimizer],
+    scaler: GradScaler,
+    rate: float,
+) -> None:
+    network.zero_grad()
+    scaler.scale(torch.stack([WEIGHTS[key] * term for key, term in terms.items()]).sum()).backward()
+    for optimiser in updaters:
+        scaler.unscale_(optimiser)
+    nn.utils.clip_grad_norm_(network.parameters(), 5.0, foreach=True)
+    for optimiser in updaters:
+        for group in optimiser.param_groups:
+            group["lr"] = rate
+        scaler.step(optimiser)
+    scaler.update()
+
+
+def _save(checkpoint: Path, parts: Mapping[str, Any], next_step: int) -> None:
+    with staged(checkpoint, overwrite=True) as draft:
+        torch.save({"step": next_step} | {name: part.state_dict() for name, part in parts.items()}, draft)
 
 
 def _restore(checkpoint: Path, parts: Mapping[str, Any]) -> int:

@@ -68,10 +68,10 @@ class InputStream:
         if self._settings.kind == "rgb":
             return restarted, [small.astype(np.uint8, copy=False)] * steps
         grey = small.astype(np.float32, copy=False)
-        mean = cv2.blur(grey, (11, 11))
-        detail = grey - mean
-        # The floor keeps noise in flat or dark places from being blown up.
-        contrast = cv2.blur(np.abs(detail), (15, 15)) + 1.5 + 0.02 * mean
+        detail = grey - cv2.blur(grey, (21, 21))
+        # Half local, for uneven light. The other half and the floor keep faint texture and noise faint.
+        strength = np.abs(detail)
+        contrast = 0.5 * (cv2.blur(strength, (21, 21)) + strength.mean()) + 1.5
         self._seen.append(_Seen(frame.time, cv2.convertScaleAbs(grey), detail, contrast))
         steps = min(steps, index + 1 - self._settings.lag)
         return restarted, [self._motion()] * steps if steps > 0 else []
@@ -87,9 +87,9 @@ class InputStream:
         flow = self._flow.calc(now.grey, earlier[-1].grey, None)  # type: ignore[call-overload]
         planes = np.stack(
             [
-                0.5 * now.detail,
-                0.7 * short * (now.detail - earlier[-1].detail),
-                0.5 * long * (now.detail - earlier[older].detail),
+                0.45 * now.detail,
+                short * (now.detail - earlier[-1].detail),
+                0.6 * long * (now.detail - earlier[older].detail),
             ]
         )
         pictures = np.tanh(planes / now.contrast)

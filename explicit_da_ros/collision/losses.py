@@ -9,7 +9,8 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from explicit_da_ros.collision.network import OTHER_HORIZONS, CollisionNetwork
 
 EDGE = 0.12  # s over which the label turns; nothing visible happens exactly at the horizon
-WEIGHTS = {"collision": 1.0, "other_horizons": 1.0, "road_user": 3.0, "looming": 3.0, "threat": 12.0}
+# One label a frame is soon learned by heart, so the maps, which cannot be, must drive the CNN.
+WEIGHTS = {"collision": 0.3, "other_horizons": 0.3, "road_user": 7.0, "looming": 14.0, "threat": 8.0}
 
 
 class Losses(nn.Module):
@@ -21,7 +22,7 @@ class Losses(nn.Module):
 
     def forward(self, batch: Mapping[str, Tensor]) -> dict[str, Tensor]:
         if "features" in batch:
-            return self._label_losses(batch["features"].float(), batch["time_to_contact"])
+            return self._label_losses(batch["features"], batch["time_to_contact"])
         encoder, inputs = self.network.encoder, batch["inputs"]
         scaled = encoder.scale(inputs.flatten(0, 1)).unflatten(0, inputs.shape[:2])
         # Another contrast and colour balance for each sequence.
@@ -36,7 +37,9 @@ class Losses(nn.Module):
         head, settings = self.network.head, self.network.settings
         # A sequence longer than a window holds several, which share its features.
         steps = min(settings.input.steps, features.shape[1])
-        hidden = head.hidden(features.unfold(1, steps, 1).flatten(0, 1).transpose(1, 2))
+        # The LSTM is cheap, and many CPUs cannot run it in half precision.
+        with torch.autocast(features.device.type, enabled=False):
+            hidden = head.hidden(features.float().unfold(1, steps, 1).flatten(0, 1).transpose(1, 2))
         contact = contact.unfold(1, steps, 1).flatten(0, 1)
         logits = torch.cat([head.dense(hidden).diff(dim=2), head.other_horizons(hidden)], dim=2).float()
         horizons = settings.horizon * contact.new_tensor([1, *OTHER_HORIZONS])

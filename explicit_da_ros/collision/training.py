@@ -25,7 +25,7 @@ DANGER_MARGIN = 1.0  # s beyond the horizon in which a warning is early, not fal
 def phase_1_stages(steps: int, settings: Input) -> list[Stage]:
     """The CNN on single frames, then the LSTM on its features, then both together."""
     return [
-        Stage(name="frames", steps=steps, batch=32, length=1, learning_rate=3e-3),
+        Stage(name="frames", steps=steps, batch=32, length=1, learning_rate=5e-3),
         Stage(
             name="head",
             steps=steps // 3,

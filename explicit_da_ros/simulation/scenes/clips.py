@@ -32,6 +32,7 @@ def record_clips(
     size: tuple[int, int] = (320, 160),
     conflict_share: float = 0.55,
     drive_seconds: float = 2.5,
+    bridge_share: float = 0.4,
 ) -> list[Clip]:
     """Add one episode for each seed to a folder of clips, but for those it holds. Returns all its clips.
 
@@ -50,7 +51,7 @@ def record_clips(
                 scenes = [endings["crash"], endings[rng.choice(["near_miss", "safe"])]]
             else:
                 scenes = [drive(rng, drive_seconds)]
-            clips += render_episode(folder, seed, scenes, style, size)
+            clips += _render_episode(folder, seed, scenes, style, size, bridge_share)
             if count % 50 == 0:
                 write_clips(folder, clips)
     finally:
@@ -59,12 +60,17 @@ def record_clips(
     return clips
 
 
-def render_episode(
-    folder: Path, seed: int, scenes: Sequence[Scene], style: str | None, size: tuple[int, int]
+def _render_episode(
+    folder: Path,
+    seed: int,
+    scenes: Sequence[Scene],
+    style: str | None,
+    size: tuple[int, int],
+    bridge_share: float,
 ) -> list[Clip]:
     """Write scenes on one street as videos with their targets, in the seed's look and through its camera."""
     rng, street = np.random.default_rng([seed, 5]), scenes[0].street
-    dash, look, clips = DashCamera(rng, size), random_look(seed, style), []
+    dash, look, clips = DashCamera(rng, size, bridge_share), random_look(seed, style), []
     clearings = [(*street.pose(np.array(s), 0.0)[:2], rng.uniform(15, 50)) for s in street.crossings]
     quality = int(rng.integers(17, 29))
     with Camera(street.lanes(), look, dash.lens, clearings) as camera:

@@ -10,16 +10,16 @@ from explicit_da_ros.simulation.camera.textures import noise
 from explicit_da_ros.simulation.scenes.street import DT, Mover, ripple
 
 OVERSAMPLING = 1.4  # the renderer does not smooth edges, so it draws larger than the clip
-BRIDGE_SHARE = 0.4  # of the cameras, which are clean and mounted like the CARLA bridge's
 
 
 class DashCamera:
     """A random camera. Render through `lens`, then `develop` each image into a frame of `size`."""
 
-    def __init__(self, rng: Generator, size: tuple[int, int]) -> None:
+    def __init__(self, rng: Generator, size: tuple[int, int], bridge_share: float) -> None:
+        """`bridge_share` is the chance of a clean camera that is mounted like the CARLA bridge's."""
         self._rng, self.size = rng, size
         width, height = size
-        self._clean = rng.random() < BRIDGE_SHARE
+        self._clean = rng.random() < bridge_share
         drawn = round(width * OVERSAMPLING), round(height * OVERSAMPLING)
         x, y = np.meshgrid(np.linspace(-1, 1, width), np.linspace(-1, 1, height) * height / width)
         radius = x**2 + y**2
