@@ -16,7 +16,7 @@ from explicit_da_ros.progress import progress
 DEMO = ["cut_in:50001", "stopped_car:50010", "braking_lead:50021", "crossing:50030", "overtaking:50041"]
 DEMO_FOLDER, SUITE_FILE = Path("build/demo"), Path("build/closed_loop.json")
 DEMO_RATE = 20  # Hz, as the bridge's default
-GIF_SECONDS = (1.5, 9.5)  # of the first scenario
+GIF_SECONDS = (1.5, 8.0)  # of the first scenario
 
 Bundle = Annotated[Path | None, typer.Option(help="Model bundle folder.", show_default="the shipped model")]
 

@@ -103,8 +103,8 @@ class Rig:
     def warm_up(self) -> None:
         """Drive until every node is seen to work, since messages are lost while nodes find each other."""
         deadline = time.monotonic() + PATIENCE
-        for seed in count(WARM_UP_SEED, 2):
-            drive = self.drive(f"stopped_car:{seed}")
+        for seed in count(WARM_UP_SEED):
+            drive = self.drive(f"empty_road:{seed}")
             # By then a brake that lacks any input says `stale`, and a driver with no map has slowed.
             late = [
                 (ego, state) for ego, state in zip(drive.egos, drive.states, strict=True) if ego.time > 3.2
@@ -144,7 +144,7 @@ def running_rig(mode: Mode, logs: Path, parameters: Mapping[str, Mapping[str, An
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     predictors = PREDICTORS[mode]
     own: dict[str, dict[str, Any]] = {
-        "simulator_node": {"paused": True, "scenario": "curves:0", "real_time_factor": 0.0},
+        "simulator_node": {"paused": True, "scenario": "empty_road:0", "real_time_factor": 0.0},
         "driver_node": {},
         "brake_node": {
             "use_sim_time": True,  # the others go by their inputs' stamps alone

@@ -56,11 +56,11 @@ def draw_drive(scenario: Scenario, moments: Iterable[Moment]) -> Iterator[Pixels
         yield np.vstack([np.hstack([camera, _top_view(edges, moment)]), chart.add(moment)])
 
 
-def write_gif(path: Path, frames: Sequence[Pixels], rate: float, width: int = 528) -> None:
+def write_gif(path: Path, frames: Sequence[Pixels], rate: float, width: int = 484) -> None:
     """One palette for all frames, and no dithering, keep the file small."""
     size = (width, round(width * frames[0].shape[0] / frames[0].shape[1]))
     small = [cv2.resize(frame, size, interpolation=cv2.INTER_AREA)[..., ::-1] for frame in frames]
-    palette = Image.fromarray(np.vstack(small[::5])).quantize(48, Image.Quantize.MAXCOVERAGE, kmeans=3)
+    palette = Image.fromarray(np.vstack(small[::5])).quantize(40, Image.Quantize.MAXCOVERAGE, kmeans=3)
     first, *rest = (
         Image.fromarray(frame).quantize(palette=palette, dither=Image.Dither.NONE) for frame in small
     )
@@ -72,7 +72,7 @@ def _write(canvas: Pixels, text: str, at: tuple[float, float], colour: Colour, s
 
 
 def _fixed(points: Floats) -> np.ndarray:
-    return np.round(np.stack([points.real, points.imag], axis=-1) * 2**_SHIFT).astype(np.int32)
+    return np.round(np.stack([points.real, points.imag], axis=-1) * 2**_SHIFT).astype(np.int32, order="C")
 
 
 def _edges(lane: Lane) -> Floats:

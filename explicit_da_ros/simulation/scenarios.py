@@ -211,6 +211,12 @@ def _curves(stage: _Stage) -> float:
     return BENIGN_DURATION
 
 
+def _empty_road(stage: _Stage) -> float:
+    """Just long enough to see that every node works."""
+    stage.choose_road(shape="straight")
+    return 4.0
+
+
 # Each kind fills a stage and returns the scenario's duration.
 CONFLICTS = {
     "stopped_car": _stopped_car,
@@ -225,7 +231,7 @@ BENIGN = {
     "far_lane_change": _far_lane_change,
     "curves": _curves,
 }
-KINDS = {**CONFLICTS, **BENIGN}
+KINDS = {**CONFLICTS, **BENIGN, "empty_road": _empty_road}
 
 
 def scenario(name: str) -> Scenario:
