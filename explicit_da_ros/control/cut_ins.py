@@ -1,5 +1,6 @@
 """Which lane changes end in front of the car, and how hard to slow for them."""
 
+import cmath
 import math
 from collections import deque
 from dataclasses import dataclass, field
@@ -15,6 +16,7 @@ RANGE = 100.0  # m ahead
 STANDSTILL_GAP = 2.0  # m
 _OTHER_LEVEL = 3.5  # m of height; further above or below is a bridge or an underpass
 _RELEASE_GAP = 3.0  # m of hysteresis, so that the throttle does not chatter
+_SIDEWAYS = 2.0  # m/s that a lane change may move across the road more than along it
 _SPEED_SAMPLES = 6
 
 
@@ -26,10 +28,13 @@ class _Intruder:
     close: bool = False
     sightings: deque[tuple[float, Floats]] = field(default_factory=lambda: deque(maxlen=_SPEED_SAMPLES))
 
-    @property
-    def speed(self) -> float | None:
+    def speed(self, heading: float) -> float | None:
+        """Along the road. None before the second sighting, and for oncoming or crossing traffic."""
         (start, first), (end, last) = self.sightings[0], self.sightings[-1]
-        return math.dist(first[:2], last[:2]) / (end - start) if end > start else None
+        if end == start:
+            return None
+        velocity = complex(*(last - first)[:2]) / (end - start) * cmath.exp(-1j * heading)
+        return max(velocity.real, 0.0) if abs(velocity.imag) < velocity.real + _SIDEWAYS else None
 
 
 @dataclass(frozen=True)
@@ -50,13 +55,13 @@ class CutIns:
         if not len(sides) or (place := self._navigator.locate(ego)) is None:
             return
         route, ego_along = place
-        for name, position, yaw, size, side in zip(
-            changing.ids, changing.position, changing.yaw, changing.size, sides, strict=True
+        for name, position, size, side in zip(
+            changing.ids, changing.position, changing.size, sides, strict=True
         ):
             if side not in (LEFT, RIGHT) or not math.dist(position[:2], ego.position[:2]) < RANGE:
                 continue
             index, along, offset = route.project(position, ego_along, ego_along + RANGE)
-            if along <= ego_along or math.cos(yaw - route.heading[index]) < 0.5:
+            if along <= ego_along:
                 continue
             above = position[2] - ego.position[2] - route.height(along) + route.height(ego_along)
             if position[2] and abs(above) > _OTHER_LEVEL:  # an unknown height arrives as 0
@@ -81,11 +86,12 @@ class CutIns:
         route, ego_along = place
         found = []
         for name, intruder in self._intruders.items():
-            if (speed := intruder.speed) is None:
-                continue
             seen, position = intruder.sightings[-1]
             # The car may have passed the place of the last sighting, and a route starts at its lane.
-            along = route.project(position, 0.0, ego_along + RANGE)[1] + speed * (ego.time - seen)
+            index, along, _ = route.project(position, 0.0, ego_along + RANGE)
+            if (speed := intruder.speed(route.heading[index])) is None:
+                continue
+            along += speed * (ego.time - seen)
             gap, closing = along - ego_along - (LENGTH + intruder.length) / 2, ego.speed - speed
             spare = gap - STANDSTILL_GAP - self._time_gap * speed
             needed = closing * self._memory + (_RELEASE_GAP if intruder.close else 0.0)

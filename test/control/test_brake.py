@@ -119,6 +119,7 @@ def test_time_going_back_forgets_the_braking_and_distrusts_old_stamps():
     [
         pytest.param((25, -3, 0, 14, 0, LEFT), "cut_in", id="from the right"),
         pytest.param((25, 3, 0, 14, 0, RIGHT), "cut_in", id="from the left"),
+        pytest.param((25, -3, 0, 14, 2, LEFT), "cut_in", id="with a wrong yaw"),
         pytest.param((25, -3, 0, 14, 0, RIGHT), "clear", id="moving away"),
         pytest.param((25, -0.2, 0, 14, 0, LEFT), "clear", id="leaving our lane"),
         pytest.param((25, -6.5, 0, 14, 0, LEFT), "clear", id="two lanes over"),

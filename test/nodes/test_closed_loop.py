@@ -29,12 +29,19 @@ def rig(tmp_path_factory):
         yield running
 
 
+@pytest.fixture(scope="module")
+def control(rig):
+    publisher = rig.node.create_publisher(CarlaControl, "/carla/control", 10)
+    rig.wait(publisher.get_subscription_count, "the simulator")
+    return publisher
+
+
 def trajectory(drive):
     return [(ego.time, *ego.position, ego.yaw, ego.speed) for ego in drive.egos], drive.states
 
 
-def test_a_slowed_predictor_and_a_pause_give_the_same_trajectory(rig):
-    control, ticks = rig.node.create_publisher(CarlaControl, "/carla/control", 10), []
+def test_a_slowed_predictor_and_a_pause_give_the_same_trajectory(rig, control):
+    ticks = []
     plain = rig.drive(CONFLICT)
     assert judge(plain).first_action, "the brake has to act, for its timing to matter"
 
@@ -52,18 +59,26 @@ def test_a_slowed_predictor_and_a_pause_give_the_same_trajectory(rig):
     assert trajectory(rig.finish()) == trajectory(plain)
 
 
-def test_a_predictor_that_dies_stops_the_car_gently_and_its_return_lets_it_go_on(rig):
+def test_a_predictor_that_hangs_stops_the_car_gently_and_its_return_lets_it_go_on(rig, control):
     states = []
     rig.watch(Classification, STATE, lambda raw: states.append(decode_classification(raw)[1][0][0]))
+    rig.drive("empty_road:70000")  # until the new subscription is surely matched
+    rig.set("simulator_node", real_time_factor=0.1)
+    states.clear()
     rig.begin("curves:70002")
-    rig.wait(lambda: len(states) >= 20, "a tick")
+    control.publish(CarlaControl(command=CarlaControl.PAUSE))
+    rig.set("brake_node", timeout=0.3)
+    rig.set("simulator_node", real_time_factor=0.0)
     predictor = rig.processes.running["lane_change_node"]
     predictor.send_signal(signal.SIGSTOP)
-    rig.set("brake_node", timeout=0.05)
-    rig.wait(lambda: states.count("stale") >= 60, "the stop")
-    rig.set("simulator_node", real_time_factor=1.0)
+    while states.count("stale") < 60:  # tick by tick, so that the scenario cannot run away from the test
+        seen = len(states)
+        control.publish(CarlaControl(command=CarlaControl.STEP_ONCE))
+        rig.wait(lambda seen=seen: len(states) > seen, "a tick")
     rig.set("brake_node", timeout=PATIENCE)
     predictor.send_signal(signal.SIGCONT)
+    rig.set("simulator_node", real_time_factor=1.0)
+    control.publish(CarlaControl(command=CarlaControl.PLAY))
     rig.wait(lambda: states[-1] == "clear", "the recovery")
     rig.set("simulator_node", real_time_factor=0.0)
     speeds = np.array([ego.speed for ego in rig.finish().egos])
