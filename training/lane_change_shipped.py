@@ -40,6 +40,7 @@ def main(
     drives = find_drives(*load_tracks(tracks, map_file))
     source = simulate_drives(count, 0, Style())
     base = train_base(source, settings, batches, seed=0)
+    source = source[:600]  # plenty for correspondences and rehearsal
 
     network = adapted(base, settings, [drive.motion for drive in drives], source, recipe)
     training = {

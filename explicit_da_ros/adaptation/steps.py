@@ -105,7 +105,7 @@ def adapt(
 
     run([converter], pretraining, schedule.pretraining if prior else 0, "1/3 Pre-training")
     run([converter], correspondence, schedule.correspondence, "2/3 Correspondences")
-    tuned = [base.head] if schedule.mode == 0 else [base.head, converter]
+    tuned: list[nn.Module] = [base.head] if schedule.mode == 0 else [base.head, converter]
     run(tuned, fine_tuning, schedule.fine_tuning, "3/3 Fine-tuning")
     model.eval()
 

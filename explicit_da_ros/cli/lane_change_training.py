@@ -112,7 +112,7 @@ def adapt(
     from explicit_da_ros.lane_change.model_settings import ModelSettings
     from explicit_da_ros.lane_change.network import SOURCE_FILE, load_network, save_network
     from explicit_da_ros.lane_change.offline import judged
-    from explicit_da_ros.lane_change.recipe import FURTHER, Recipe
+    from explicit_da_ros.lane_change.recipe import ANEW, FURTHER, Recipe
     from explicit_da_ros.lane_change.source import unpack
     from explicit_da_ros.lane_change.training import adapted
     from explicit_da_ros.settings import checked
@@ -123,7 +123,7 @@ def adapt(
     history = bundle.description.training.get("adaptations", [])
     prior = prior or ("keep" if history else "T2")
     steps = {"pretraining": pretraining, "correspondence": correspondence, "fine_tuning": fine_tuning}
-    schedule = (FURTHER if prior == "keep" else Recipe().schedule).model_dump()
+    schedule = (FURTHER if prior == "keep" else ANEW).model_dump()
     schedule |= {"mode": mode} | {name: count for name, count in steps.items() if count is not None}
     recipe = checked(Recipe, {"prior": prior, "schedule": schedule, "loss": loss, "seed": seed}, "options")
 

@@ -20,8 +20,8 @@ class ModelSettings(Settings):
     converter_size: int = Field(default=32, ge=1, le=1024)
     base_size: int = Field(default=64, ge=1, le=1024)
     warm_up: int = Field(default=5, ge=0)  # steps with no verdict
-    trigger: float = Field(default=0.5, gt=0, le=1)  # a side's probability at which it is decided
-    release: float = Field(default=0.125, gt=0, le=1)  # and below which it is dropped
+    trigger: float = Field(default=0.4, gt=0, le=1)  # a side's probability at which it is decided
+    release: float = Field(default=0.08, gt=0, le=1)  # and below which it is dropped
 
     @model_validator(mode="after")
     def _consistent(self) -> "ModelSettings":

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 from pathlib import Path
 
@@ -38,9 +38,7 @@ class Verdicts:
     faults: list[str]  # what was wrong with objects that were skipped
 
     def __getitem__(self, rows: Ints) -> "Verdicts":
-        arrays = (self.probabilities, self.decisions, self.features, self.converted, self.matrices)
-        probabilities, decisions, features, converted, matrices = (array[rows] for array in arrays)
-        return Verdicts(probabilities, decisions, features, converted, matrices, self.faults)
+        return replace(self, **{name: array[rows] for name, array in vars(self).items() if name != "faults"})
 
 
 class LaneChangePredictor:
@@ -65,6 +63,20 @@ class LaneChangePredictor:
     def reset(self) -> None:
         """Forget every vehicle."""
         self._start(MAX_VEHICLES)
+
+    def _start(self, capacity: int) -> None:
+        if self._log:
+            self._log.finish()
+        settings, self._time = self.settings, -math.inf
+        self._tracker = MotionTracker(self.lane_map, capacity)
+        self._slots = Slots(self._tracker.grid)
+        # Rows that no vehicle has used yet take no memory.
+        self._features = np.zeros((capacity, len(settings.features)), np.float32)
+        self._state = np.zeros((capacity, 2 * (settings.converter_size + settings.base_size)), np.float32)
+        # Each slot's latest verdict, packed as `_verdicts` reads it. The extra last row is "no verdict".
+        width = 4 + 2 * len(settings.features) + (settings.moved + 1) ** 2
+        self._held = np.zeros((capacity + 1, width), np.float32)
+        self._held[-1], self._held[-1, 3] = np.nan, UNKNOWN
 
     def update(self, objects: Objects) -> Verdicts:
         """Take one instant. A vehicle holds its verdict between its 10 Hz steps."""
@@ -100,20 +112,6 @@ class LaneChangePredictor:
             result[rows] = self._held[slots]
         self.reset()
         return self._verdicts(result, faults)
-
-    def _start(self, capacity: int) -> None:
-        if self._log:
-            self._log.finish()
-        settings, self._time = self.settings, -math.inf
-        self._tracker = MotionTracker(self.lane_map, capacity)
-        self._slots = Slots(self._tracker.grid)
-        # Rows that no vehicle has used yet take no memory.
-        self._features = np.zeros((capacity, len(settings.features)), np.float32)
-        self._state = np.zeros((capacity, 2 * (settings.converter_size + settings.base_size)), np.float32)
-        # Each slot's latest verdict, packed as `_verdicts` reads it. The extra last row is "no verdict".
-        width = 4 + 2 * len(settings.features) + (settings.moved + 1) ** 2
-        self._held = np.zeros((capacity + 1, width), np.float32)
-        self._held[-1], self._held[-1, 3] = np.nan, UNKNOWN
 
     def _push(self, slots: Ints, time: Floats, position: Floats, yaw: Floats, names: Sequence[str]) -> None:
         for steps in self._tracker.push(slots, time, position, yaw):

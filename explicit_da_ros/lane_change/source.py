@@ -60,7 +60,7 @@ def simulate_drive(random: np.random.Generator, style: Style) -> Floats:
         sensor = smooth_noise(random, STEPS, random.uniform(0.04, 0.4))
         metres += random.random() * style.noise * sensor
     speed = np.maximum(random.uniform(2, 38) + random.uniform(0, 3) * smooth_noise(random, STEPS, 4), 0)
-    return motion_along(path + metres / width, width, speed, (0, count - 1))
+    return motion_along(path + metres / width, width, speed, (0, int(count) - 1))
 
 
 def simulate_drives(count: int, seed: int, style: Style) -> list[Floats]:

@@ -24,7 +24,11 @@ def shade(axes: Axes, time: Floats, classes: Ints, band: tuple[float, float], al
     for value, colour in COLOURS.items():
         edges = np.flatnonzero(np.diff(classes == value, prepend=False, append=False)).reshape(-1, 2)
         spans = [(time[first], (end - first) / RATE) for first, end in edges]
-        style = {"color": colour, "alpha": alpha / 2 if value == UNKNOWN else alpha, "linewidth": 0}
+        style: dict[str, Any] = {
+            "color": colour,
+            "alpha": alpha / 2 if value == UNKNOWN else alpha,
+            "linewidth": 0,
+        }
         axes.broken_barh(spans, (band[0], band[1] - band[0]), transform=axes.get_xaxis_transform(), **style)
 
 
@@ -46,8 +50,7 @@ def vehicle_figure(drives: Sequence[Drive], time: Floats, verdicts: Verdicts, na
     """One vehicle: its drives, and its verdicts at the given times."""
     moved, origin = verdicts.matrices.shape[-1] - 1, time.min()
     figure = Figure(figsize=(11, 2.2 + 2.4 * moved), layout="constrained")
-    grid = figure.add_gridspec(2 * moved + 1, height_ratios=[1] * (2 * moved) + [1.5])
-    *panels, bottom = np.ravel(grid.subplots(sharex=True))
+    *panels, bottom = figure.subplots(2 * moved + 1, sharex=True, height_ratios=[1] * (2 * moved) + [1.5])
     time = time - origin
     for row, name in enumerate(names[:moved]):
         values, entries = panels[row], panels[moved + row]
