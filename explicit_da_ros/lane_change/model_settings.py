@@ -21,7 +21,7 @@ class ModelSettings(Settings):
     base_size: int = Field(default=64, ge=1, le=1024)
     warm_up: int = Field(default=5, ge=0)  # steps with no verdict
     trigger: float = Field(default=0.4, gt=0, le=1)  # a side's probability at which it is decided
-    release: float = Field(default=0.08, gt=0, le=1)  # and below which it is dropped
+    release: float = Field(default=0.04, gt=0, le=1)  # and below which it is dropped
 
     @model_validator(mode="after")
     def _consistent(self) -> "ModelSettings":

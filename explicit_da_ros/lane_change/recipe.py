@@ -24,7 +24,7 @@ class Recipe(Settings):
     loss: Literal["lead", "paper"] = "lead"
     copies: int = Field(default=3, ge=0, le=20)  # of each drive, moved sideways
     shift: float = Field(default=0.15, ge=0)  # m, the standard deviation of that move
-    mirrored: float = Field(default=0.6, ge=0, le=1)  # share of drives that are also used mirrored
+    mirrored: float = Field(default=0.3, ge=0, le=1)  # share of drives that are also used mirrored
     # Source steps mixed in for each target step, so that the model still serves clean tracks.
     rehearsal: float = Field(default=0.3, ge=0, le=10)
     seed: int = Field(default=0, ge=0, lt=2**32)
