@@ -22,6 +22,7 @@ class ModelSettings(Settings):
     warm_up: int = Field(default=5, ge=0)  # steps with no verdict
     trigger: float = Field(default=0.4, gt=0, le=1)  # a side's probability at which it is decided
     release: float = Field(default=0.04, gt=0, le=1)  # and below which it is dropped
+    hold: int = Field(default=30, ge=0)  # steps for which a decision outlasts the last trigger, at most
 
     @model_validator(mode="after")
     def _consistent(self) -> "ModelSettings":

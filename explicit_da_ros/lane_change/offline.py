@@ -11,7 +11,6 @@ from explicit_da_ros.arrays import Floats
 from explicit_da_ros.lane_change.decision import decide
 from explicit_da_ros.lane_change.drives import Drive
 from explicit_da_ros.lane_change.features import FeatureFilter
-from explicit_da_ros.lane_change.labels import FOLLOW
 from explicit_da_ros.lane_change.model_settings import ModelSettings
 
 DRIVES_AT_ONCE = 128
@@ -40,6 +39,6 @@ def judged(network: nn.Module, settings: ModelSettings, drives: Sequence[Drive])
     inputs = sequences([drive.motion for drive in drives], settings)
     for drive, probabilities in zip(drives, forward(network, inputs), strict=True):
         probabilities[: settings.warm_up] = np.nan
-        decisions = decide(probabilities, np.array([FOLLOW]), settings.trigger, settings.release)
+        decisions = decide(probabilities, settings, settings.trigger)
         results.append(replace(drive, probabilities=probabilities, decisions=decisions))
     return results

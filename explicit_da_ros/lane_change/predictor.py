@@ -12,7 +12,7 @@ import numpy as np
 from explicit_da_ros.arrays import Floats, Ints
 from explicit_da_ros.bundle.store import Bundle, Graph
 from explicit_da_ros.errors import InputError
-from explicit_da_ros.lane_change.decision import decide
+from explicit_da_ros.lane_change.decision import resume
 from explicit_da_ros.lane_change.drives import Drive, DriveLog, rounds
 from explicit_da_ros.lane_change.features import FeatureFilter
 from explicit_da_ros.lane_change.labels import UNKNOWN
@@ -73,6 +73,7 @@ class LaneChangePredictor:
         # Rows that no vehicle has used yet take no memory.
         self._features = np.zeros((capacity, len(settings.features)), np.float32)
         self._state = np.zeros((capacity, 2 * (settings.converter_size + settings.base_size)), np.float32)
+        self._waited = np.zeros((capacity, 1))
         # Each slot's latest verdict, packed as `_verdicts` reads it. The extra last row is "no verdict".
         width = 4 + 2 * len(settings.features) + (settings.moved + 1) ** 2
         self._held = np.zeros((capacity + 1, width), np.float32)
@@ -127,7 +128,8 @@ class LaneChangePredictor:
         self._state[fresh], self._held[fresh] = 0, self._held[-1]
         features = self._features[slots] = self._filter.step(self._features[slots], steps.motion, steps.age)
         probabilities, converted, matrices, self._state[slots] = self._graph(features, self._state[slots])
-        decisions = decide(probabilities[:, None], self._held[slots, 3:4], settings.trigger, settings.release)
+        before = self._held[slots, 3:4], self._waited[slots]
+        decisions, self._waited[slots] = resume(probabilities[:, None], *before, settings, settings.trigger)
         parts = [probabilities, decisions, features, converted, matrices.reshape(len(slots), -1)]
         verdicts = np.concatenate(parts, axis=1, dtype=np.float32)
         verdicts[steps.age < settings.warm_up] = self._held[-1]

@@ -26,5 +26,6 @@ class Recipe(Settings):
     shift: float = Field(default=0.15, ge=0)  # m, the standard deviation of that move
     mirrored: float = Field(default=0.3, ge=0, le=1)  # share of drives that are also used mirrored
     # Source steps mixed in for each target step, so that the model still serves clean tracks.
-    rehearsal: float = Field(default=0.3, ge=0, le=10)
+    rehearsal: float = Field(default=0.4, ge=0, le=10)
+    noise: float = Field(default=0.2, ge=0)  # m: a third of those get sensor noise of up to this much
     seed: int = Field(default=0, ge=0, lt=2**32)

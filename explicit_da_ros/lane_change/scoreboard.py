@@ -13,7 +13,7 @@ from explicit_da_ros.lane_change import metrics, rules
 from explicit_da_ros.lane_change.decision import decide
 from explicit_da_ros.lane_change.drives import Drive
 from explicit_da_ros.lane_change.grid import RATE
-from explicit_da_ros.lane_change.labels import CLASSES, FOLLOW, LEFT, RIGHT, UNKNOWN, label
+from explicit_da_ros.lane_change.labels import CLASSES, LEFT, RIGHT, UNKNOWN, label
 from explicit_da_ros.lane_change.metrics import Metrics
 from explicit_da_ros.lane_change.model_settings import ModelSettings
 
@@ -33,12 +33,6 @@ REFERENCE_LEAD = 1.2  # s
 GROUPS = 512  # vehicles are hashed into this many tallies, which the intervals resample
 RESAMPLES = 400
 BINS = 10
-
-
-def sweep(probabilities: Floats, settings: ModelSettings) -> Ints:
-    """A drive's decisions (TRIGGERS, steps), with the release at the model's share of each trigger."""
-    triggers = TRIGGERS[:, None]
-    return decide(probabilities, np.array([FOLLOW]), triggers, triggers * settings.release / settings.trigger)
 
 
 @dataclass(frozen=True)
@@ -80,7 +74,9 @@ class Scoreboard:
             return []
         own = drive.decisions[None]
         decisions = {name: rule(drive.motion) for name, rule in self._rules.items()}
-        decisions[MODEL] = np.concatenate([own, sweep(drive.probabilities, self._settings)])
+        decisions[MODEL] = np.concatenate(
+            [own, decide(drive.probabilities, self._settings, TRIGGERS[:, None])]
+        )
         group = zlib.crc32(drive.id.encode(errors="replace")) % GROUPS
         for name, tallies in self._tallies.items():
             tallies[group] = tallies.get(group, 0) + metrics.tally(decisions[name], labels)

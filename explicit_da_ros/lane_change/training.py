@@ -13,7 +13,7 @@ from explicit_da_ros.bundle.modules import torch_device
 from explicit_da_ros.lane_change.lead_loss import lead_loss
 from explicit_da_ros.lane_change.model_settings import ModelSettings
 from explicit_da_ros.lane_change.network import new_base, new_converter
-from explicit_da_ros.lane_change.paths import mirrored, shifted
+from explicit_da_ros.lane_change.paths import mirrored, shifted, smooth_noise
 from explicit_da_ros.lane_change.recipe import Recipe
 from explicit_da_ros.lane_change.windows import Frames, Windows, priors
 
@@ -53,7 +53,13 @@ def adapted(
     ]
     varied += [mirrored(motion) for motion in varied if random.random() < recipe.mirrored]
     rehearsed = round(recipe.rehearsal * sum(map(len, varied)) / np.mean([len(motion) for motion in source]))
-    frames = Frames([*varied, *(source[index % len(source)] for index in range(rehearsed))], settings)
+    for index in range(rehearsed):
+        motion = source[index % len(source)]
+        if random.random() < 1 / 3:
+            noise = smooth_noise(random, len(motion), random.uniform(0.03, 0.15))
+            motion = shifted(motion, random.uniform(0, recipe.noise) * noise)
+        varied.append(motion)
+    frames = Frames(varied, settings)
     weights = frames.paper_weights() if recipe.loss == "paper" else frames.even_weights()
     partners = Frames([*source, *map(mirrored, source)], settings)  # so that both sides have some
     windows = Windows(frames, weights, partners, recipe.seed, device)

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from lane_change_builders import WIDTH, change, motion_of
 
 from explicit_da_ros.lane_change import metrics, rules
-from explicit_da_ros.lane_change.decision import decide
+from explicit_da_ros.lane_change.decision import decide, resume
 from explicit_da_ros.lane_change.drives import Drive
 from explicit_da_ros.lane_change.labels import FOLLOW, LEFT, RIGHT, UNKNOWN, label
 from explicit_da_ros.lane_change.model_settings import ModelSettings
@@ -78,17 +78,20 @@ def test_false_alarms_at_a_lead_come_from_the_best_settings():
     )
 
 
-@given(st.lists(st.sampled_from([0.0, 0.1, 0.3, 0.45, np.nan]), min_size=2, max_size=40))
+@given(st.lists(st.sampled_from([0.0, 0.1, 0.25, 0.3, 0.35, 0.45, np.nan]), min_size=2, max_size=40))
 def test_hysteresis_equals_a_plain_state_machine_whole_or_step_by_step(values):
     sides = np.reshape(values[: len(values) // 2 * 2], (-1, 2))
     probabilities = np.c_[sides[:, 0], 1 - sides.sum(axis=1), sides[:, 1]]
-    expected = [FOLLOW]
+    settings = ModelSettings(trigger=0.4, release=0.2, hold=2)
+    expected, since, state = [FOLLOW], 0, (np.array([FOLLOW]), np.zeros(1))
     for row in probabilities:
         side = LEFT if row[LEFT] > row[RIGHT] else RIGHT
-        holds = row[side] >= (0.2 if expected[-1] == side else 0.4)
+        since = 0 if row[side] >= 0.4 else since + 1
+        holds = since == 0 or (expected[-1] == side and row[side] >= 0.2 and since <= 2)
         expected.append(UNKNOWN if np.isnan(row).any() else side if holds else FOLLOW)
-        assert decide(row[None], np.array([expected[-2]]), 0.4, 0.2) == expected[-1]
-    assert decide(probabilities, np.array([FOLLOW]), 0.4, 0.2).tolist() == expected[1:]
+        state = resume(row[None], *state, settings, 0.4)
+        assert state[0] == expected[-1]
+    assert decide(probabilities, settings, 0.4).tolist() == expected[1:]
 
 
 @pytest.mark.parametrize("speed, fires", [(0.25, False), (0.28, True)])

@@ -233,6 +233,19 @@ def test_a_standing_vehicle_with_jitter_keeps_its_lane_for_minutes(predictor):
     assert (drive.decisions[5:] == FOLLOW).all() and not drive.motion[:, ENTERED].any()
 
 
+@pytest.mark.parametrize("offset", [-1.4, -1.0, 1.0, 1.4])
+def test_a_vehicle_that_settles_beside_the_line_is_soon_following_again(predictor, offset):
+    time = np.arange(400) / 10
+    decisions = predictor.predict(track(time, 10 + 20 * time, MIDDLE + offset * change(time, 6))).decisions
+    assert (decisions[130:] == FOLLOW).all()
+
+
+def test_a_tracker_with_10_cm_of_noise_raises_hardly_an_alarm(predictor):
+    tracks = changer(side=0, seconds=100)
+    tracks.position[:, 1] += np.random.default_rng(0).normal(0, 0.1, len(tracks))
+    assert (predictor.predict(tracks).decisions[5:] == FOLLOW).mean() > 0.98
+
+
 def test_faulty_objects_are_named_and_harm_no_other(predictor):
     good, other = changer("a"), changer("b")
     expected = predictor.predict(good).probabilities
