@@ -12,6 +12,7 @@ from typing import Any
 from carla_msgs.msg import CarlaCollisionEvent
 from nav_msgs.msg import Odometry
 from rcl_interfaces.srv import SetParameters
+from rclpy.client import Client
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.parameter import Parameter
@@ -50,7 +51,7 @@ class Rig:
         self.node, self.processes = node, processes
         self._executor = SingleThreadedExecutor(context=node.context)
         self._executor.add_node(node)
-        self._setters: dict[str, Any] = {}
+        self._setters: dict[str, Client] = {}
         self._egos: dict[int, Ego] = {}  # by stamp, as are the states
         self._states: dict[int, str] = {}
         self._impact_speed: float | None = None
@@ -77,8 +78,7 @@ class Rig:
     def set(self, node: str, **values: Any) -> None:
         """As `ros2 param set`."""
         if node not in self._setters:
-            self._setters[node] = self.node.create_client(SetParameters, f"/{node}/set_parameters")
-        self.wait(self._setters[node].service_is_ready, node)
+            self._setters[node] = self._connect(node)
         parameters = [Parameter(name, value=value).to_parameter_msg() for name, value in values.items()]
         answer = self._setters[node].call_async(SetParameters.Request(parameters=parameters))
         self.wait(answer.done, f"{node} to take {values}")
@@ -119,8 +119,20 @@ class Rig:
         self.set("brake_node", timeout=PATIENCE)
         self.set("simulator_node", command_timeout=PATIENCE)
 
+    def _connect(self, node: str) -> Client:
+        """Ask for nothing until an answer comes, because DDS can lose the first replies to a new client."""
+        client = self.node.create_client(SetParameters, f"/{node}/set_parameters")
+
+        def answers() -> bool:
+            answer = client.call_async(SetParameters.Request())
+            self._executor.spin_until_future_complete(answer, timeout_sec=2.0)
+            return answer.done()
+
+        self.wait(lambda: client.service_is_ready() and answers(), node)
+        return client
+
     def _ended(self) -> bool:
-        latest = [next(reversed(seen), 0) for seen in (self._egos, self._states)]
+        latest = [max(seen, default=0) for seen in (self._egos, self._states)]
         return min(latest) / NS > self._end - SAME_STAMP
 
     def _on_odometry(self, raw: bytes) -> None:
