@@ -19,9 +19,10 @@ from explicit_da_ros.recordings.bag_records import Topic
 from explicit_da_ros.recordings.bag_writer import BagWriter
 from explicit_da_ros.recordings.cdr import Header, Writer
 from explicit_da_ros.recordings.convert import MAP
-from explicit_da_ros.recordings.message_types import OBJECT_ARRAY, typestore
+from explicit_da_ros.recordings.image_messages import encode_image
+from explicit_da_ros.recordings.message_types import COLLISION_EVENT, IMAGE, OBJECT_ARRAY, typestore
 from explicit_da_ros.recordings.object_messages import encode_object_array
-from explicit_da_ros.recordings.stamped import Objects
+from explicit_da_ros.recordings.stamped import Frame, Objects
 from explicit_da_ros.replay.models import choose_models
 from explicit_da_ros.replay.run import Job, replay
 from explicit_da_ros.road.lane_map import LaneMap
@@ -49,12 +50,19 @@ def traffic(seconds: float) -> Iterator[Objects]:
         yield Objects(float(now), ids, position, heading, size, np.ones(VEHICLES, bool))
 
 
-def write_bag(path: Path, seconds: float) -> Path:
+def write_bag(path: Path, seconds: float, camera: bool = False) -> Path:
+    picture = np.random.default_rng(0).integers(0, 256, (12, 20, 3), np.uint8).repeat(8, 0).repeat(8, 1)
     with BagWriter(path) as bag:
+        if camera:
+            bag.declare(Topic("/carla/collision", COLLISION_EVENT))
         bag.write(MAP, 0, bytes(Writer().string(ROAD)))
         for objects in traffic(seconds):
             stamp = Header.at(objects.time, "map").stamp_ns
             bag.write(Topic("/carla/objects", OBJECT_ARRAY), stamp, encode_object_array(objects))
+            if camera:
+                bag.write(
+                    Topic("/carla/image", IMAGE), stamp, encode_image(Frame(objects.time, picture), "camera")
+                )
     return path
 
 
@@ -84,9 +92,9 @@ def measure(seconds: float = 600) -> dict[str, float]:
 
 
 def peak_memory(seconds: float) -> float:
-    """MB that `explicit-da replay` needs at most, with its report."""
+    """MB that `explicit-da replay` needs at most, with a camera too and with its report."""
     with tempfile.TemporaryDirectory() as scratch:
-        bag = write_bag(Path(scratch, "bag"), seconds)
+        bag = write_bag(Path(scratch, "bag"), seconds, camera=True)
         command = [
             sys.executable,
             "-c",
@@ -102,6 +110,6 @@ def peak_memory(seconds: float) -> float:
 
 
 if __name__ == "__main__":
-    for minutes in (3, 30):
+    for minutes in (2, 20):
         print(f"{minutes} minutes: {peak_memory(60 * minutes):.0f} MB at most")
     print("10 minutes: replay {ours_ms:.0f} ms, rosbags {baseline_ms:.0f} ms".format(**measure()))

@@ -77,7 +77,7 @@ def _file_name(name: str) -> str:
 
 
 def _totals(results: Results, reports: list[dict[str, Any]]) -> dict[str, Any]:
-    if len(reports) == 1:
+    if len(reports) == 1:  # its own summary serves, which saves resampling everything again
         for run in results.camera_runs.values():
             for score, tally in zip(results.collision, run.tallies, strict=True):
                 score.tally = tally
@@ -146,9 +146,8 @@ class _Replay:
             return Scoreboard(model.bundle().settings(ModelSettings))
 
         scores = self.results.lane_change
-        scores += (
-            [] if scores else [LaneChangeScore(model, board(model)) for model in self._models("lane_change")]
-        )
+        if not scores:
+            scores += [LaneChangeScore(model, board(model)) for model in self._models("lane_change")]
         runs = [LaneChangeRun(s, s.board if alone else board(s.model), self.name, self.log) for s in scores]
         skipped = self.recording.skipped
         for scene in progress(self.recording.scenes(), "Lane changes", self.recording.scene_count):
@@ -181,7 +180,8 @@ class _Replay:
 
     def _collisions(self, tables: list[TextIO], bags: list[BagWriter]) -> dict[str, Any]:
         scores = self.results.collision
-        scores += [] if scores else collision_scores(self._models("collision"))
+        if not scores:
+            scores += collision_scores(self._models("collision"))
         run = self.results.camera_runs[self.name] = CameraRun(
             scores, self.name, self.recording.knows_contacts, self.log
         )
