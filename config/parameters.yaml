@@ -65,7 +65,7 @@ brake_node:
     use_lane_changes: true
     # Age at which an input is stale, s of stamps.
     stale_after: 0.5
-    # How long the collision verdict or the map may be missing, s.
+    # How long a collision verdict or a lane may be missing, s.
     unknown_after: 3.0
     # How long a warning must last before braking goes from 3 m/s² to full, s.
     confirm_time: 0.1

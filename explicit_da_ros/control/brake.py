@@ -26,7 +26,7 @@ class BrakeSettings(Settings):
         0.5, ge=0.05, le=10, description="Age at which an input is stale, s of stamps."
     )
     unknown_after: float = Field(
-        3.0, ge=0.05, le=60, description="How long the collision verdict or the map may be missing, s."
+        3.0, ge=0.05, le=60, description="How long a collision verdict or a lane may be missing, s."
     )
     confirm_time: float = Field(
         0.1,
@@ -116,7 +116,7 @@ class Brake:
         return Action(_slowed(self._command, GENTLE_BRAKE), "stale", "no recent odometry")
 
     def _restart(self, time: float) -> None:
-        self._started = self._last_verdict = time
+        self._last_on_map = self._last_verdict = time
         self._warning_since = math.inf
         self._last_confirmed = -math.inf
         self._forget_places()
@@ -148,8 +148,11 @@ class Brake:
         settings, reasons = self.settings, []
         if settings.use_collision and ego.time - self._last_verdict > settings.unknown_after:
             reasons.append("the collision predictor gives no verdict")
-        if settings.use_lane_changes and not self._map and ego.time - self._started > settings.unknown_after:
-            reasons.append("no map to place lane changes on")
+        if settings.use_lane_changes:
+            if self._cut_ins and self._cut_ins.on_map(ego):
+                self._last_on_map = ego.time
+            elif ego.time - self._last_on_map > settings.unknown_after:
+                reasons.append("the vehicle is off the map" if self._map else "there is no map")
         return reasons
 
 

@@ -46,9 +46,13 @@ class CutIn:
 
 class CutIns:
     def __init__(self, lane_map: LaneMap, time_gap: float, memory: float) -> None:
-        self._navigator = Navigator(lane_map)
+        self._map, self._navigator = lane_map, Navigator(lane_map)
         self._time_gap, self._memory = time_gap, memory
         self._intruders: dict[str, _Intruder] = {}
+
+    def on_map(self, ego: Ego) -> bool:
+        """Whether the car is on any lane, even an oncoming one, as when it overtakes."""
+        return bool(self._navigator.locate(ego) or self._map.match(ego.position[None]).lane[0] >= 0)
 
     def observe(self, ego: Ego, changing: Objects, sides: Ints) -> None:
         """Note the vehicles ahead whose decided lane change leads into the car's lane."""

@@ -3,17 +3,14 @@
 import time
 from typing import Any
 
-from carla_msgs.msg import CarlaEgoVehicleControl
 from pydantic import Field
 from vision_msgs.msg import Classification, Detection3DArray
 
 from explicit_da_ros.control.brake import Action, Brake, BrakeSettings
 from explicit_da_ros.control.lock_step import LockStep
 from explicit_da_ros.control.vehicle import Command, Ego
-from explicit_da_ros.errors import InputError
+from explicit_da_ros.errors import InputError, explained
 from explicit_da_ros.nodes.base import STREAM, run
-from explicit_da_ros.nodes.vehicle_base import VehicleNode, VehicleSettings
-from explicit_da_ros.nodes.vehicle_messages import command_of, fill_command
 from explicit_da_ros.recordings.cdr import NS, Header
 from explicit_da_ros.recordings.verdict_messages import (
     decode_classification,
@@ -22,7 +19,14 @@ from explicit_da_ros.recordings.verdict_messages import (
 )
 from explicit_da_ros.road.lane_map import LaneMap
 
+with explained():  # carla_msgs comes with the bridge
+    from carla_msgs.msg import CarlaEgoVehicleControl
+
+    from explicit_da_ros.nodes.vehicle_base import VehicleNode, VehicleSettings
+    from explicit_da_ros.nodes.vehicle_messages import command_of, fill_command
+
 WATCH_PERIOD = 0.1  # s of wall time
+OTHER_CLOCK = 60.0  # s; a command stamped further from the odometry is not late, but on another clock
 
 
 class BrakeNodeSettings(VehicleSettings, BrakeSettings):
@@ -74,7 +78,7 @@ class BrakeNode(VehicleNode[BrakeNodeSettings]):
         command, self._message = command_of(message), message
         stamp = message.header.stamp.sec + message.header.stamp.nanosec / NS
         # The bridge ignores the header, so drivers leave it empty or stamp it with any clock.
-        if stamp and self._stamp is not None and abs(stamp - self._stamp) <= self.settings.stale_after:
+        if stamp and self._stamp is not None and abs(stamp - self._stamp) <= OTHER_CLOCK:
             self._brake.set_command(stamp, command)
             self._unstamped = None
             self._hear("command", stamp)

@@ -2,15 +2,18 @@
 
 from typing import Any
 
-from carla_msgs.msg import CarlaEgoVehicleControl
-
 from explicit_da_ros.control.driver import STOP, Driver, DrivingSettings
 from explicit_da_ros.control.vehicle import Ego
+from explicit_da_ros.errors import explained
 from explicit_da_ros.nodes.base import run
-from explicit_da_ros.nodes.vehicle_base import VehicleNode, VehicleSettings
-from explicit_da_ros.nodes.vehicle_messages import fill_command
 from explicit_da_ros.recordings.cdr import Header
 from explicit_da_ros.road.lane_map import LaneMap
+
+with explained():  # carla_msgs comes with the bridge
+    from carla_msgs.msg import CarlaEgoVehicleControl
+
+    from explicit_da_ros.nodes.vehicle_base import VehicleNode, VehicleSettings
+    from explicit_da_ros.nodes.vehicle_messages import fill_command
 
 
 class DriverSettings(VehicleSettings, DrivingSettings):

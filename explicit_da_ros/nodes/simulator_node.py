@@ -4,24 +4,27 @@ import time
 from pathlib import Path
 from typing import Any
 
-from carla_msgs.msg import CarlaControl, CarlaEgoVehicleControl
 from pydantic import Field
 
 from explicit_da_ros.control.vehicle import Command
-from explicit_da_ros.errors import InputError
+from explicit_da_ros.errors import InputError, explained
 from explicit_da_ros.nodes.base import BaseNode, run
-from explicit_da_ros.nodes.bridge_topics import BridgeTopics
-from explicit_da_ros.nodes.vehicle_messages import command_of
 from explicit_da_ros.nodes.wiring import DEFAULT_ROLE
 from explicit_da_ros.recordings.cdr import NS
 from explicit_da_ros.road.lane_map import LaneMap
 from explicit_da_ros.road.maps import read_opendrive
 from explicit_da_ros.road.opendrive import parse_opendrive
 from explicit_da_ros.settings import Settings
-from explicit_da_ros.simulation import proving_ground
-from explicit_da_ros.simulation.camera import Lens
-from explicit_da_ros.simulation.scenarios import look_of, scenario
-from explicit_da_ros.simulation.world import World, free_world, scenario_world
+
+with explained():  # carla_msgs comes with the bridge, and moderngl is an extra
+    from carla_msgs.msg import CarlaControl, CarlaEgoVehicleControl
+
+    from explicit_da_ros.nodes.bridge_topics import BridgeTopics
+    from explicit_da_ros.nodes.vehicle_messages import command_of
+    from explicit_da_ros.simulation import proving_ground
+    from explicit_da_ros.simulation.camera import Lens
+    from explicit_da_ros.simulation.scenarios import look_of, scenario
+    from explicit_da_ros.simulation.world import World, free_world, scenario_world
 
 HIGHWAY_SPEED = 25.0  # m/s
 

@@ -103,6 +103,12 @@ def test_warming_up_is_allowed_but_a_lasting_unknown_is_not():
     assert "no map" in ticks(make(lane_map=None), 0, 4)[-1].reason
 
 
+def test_a_lasting_time_off_the_map_stops_the_car():
+    actions = ticks(make(LaneMap(straight_road([3.5], 100, start=(5000, 0)))), 0, 4)
+    assert (actions[25].state, actions[-1].state) == ("clear", "stale")
+    assert "off the map" in actions[-1].reason
+
+
 def test_a_warning_still_counts_while_another_input_is_stale():
     assert ticks(make(), 0, 1, warning=True, silent="decisions")[-1].command.brake == 1
 

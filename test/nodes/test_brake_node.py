@@ -1,7 +1,12 @@
+import subprocess
+import sys
 import time
 
 import numpy as np
 import pytest
+
+pytest.importorskip("carla_msgs")
+
 from carla_msgs.msg import CarlaEgoVehicleControl
 from nav_msgs.msg import Odometry
 from rclpy.serialization import deserialize_message
@@ -85,6 +90,28 @@ def test_silence_times_out_into_a_gentle_stop_that_names_the_input(probe):
     assert (state, command.throttle) == ("stale", 0)
     assert 0 < command.brake < 0.4
     probe.status(NODE, reason="no recent command")
+
+
+def test_a_late_driver_is_stale_and_one_on_another_clock_is_not(probe):
+    bench = Bench(probe, timeout=0.0)
+    bench.odometry.publish(odometry(100.0))
+    for count, (tick, stamp, state) in enumerate([(101.0, 96.0, "stale"), (102.0, 1.7e9, "clear")], 1):
+        bench.answer(count)
+        command = CarlaEgoVehicleControl(throttle=0.5)
+        command.header.stamp = stamp_of(Header.at(stamp, ""))
+        bench.commands.publish(command)
+        bench.warn(tick, "safe")
+        probe.status(NODE, command_received=count, warning_received=count)
+        bench.odometry.publish(odometry(tick))
+        assert bench.answer(count + 1)[1] == state
+
+
+@pytest.mark.parametrize("node", ["brake_node", "driver_node", "simulator_node"])
+def test_a_missing_message_package_is_named_in_one_line(node, tmp_path):
+    (tmp_path / "carla_msgs.py").write_text("raise ModuleNotFoundError(name='carla_msgs')")
+    code = f"import sys; sys.path.insert(0, sys.argv[1]); import explicit_da_ros.nodes.{node}"
+    result = subprocess.run([sys.executable, "-c", code, tmp_path], capture_output=True, text=True)
+    assert result.stderr.startswith("error: this needs the ROS package carla_msgs")
 
 
 def test_lost_odometry_stops_the_car_but_a_pause_sends_nothing(probe):

@@ -6,6 +6,10 @@ import time
 
 import numpy as np
 import pytest
+
+pytest.importorskip("carla_msgs")
+pytest.importorskip("moderngl")
+
 from carla_msgs.msg import CarlaControl
 from nav_msgs.msg import Odometry
 from typer.testing import CliRunner

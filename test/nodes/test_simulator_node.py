@@ -1,5 +1,9 @@
 import numpy as np
 import pytest
+
+pytest.importorskip("carla_msgs")
+pytest.importorskip("moderngl")
+
 from carla_msgs import msg as carla
 from derived_object_msgs.msg import ObjectArray
 from nav_msgs.msg import Odometry
