@@ -46,7 +46,5 @@ env: .venv/.messages .venv/.package
 	touch $@
 
 # Run after editing setup.py or requirements/development.txt.
-lock:
-	$(PYTHON) -m venv --clear build/lock
-	build/lock/bin/pip install --quiet --requirement requirements/development.txt
-	build/lock/bin/pip freeze --all --exclude-editable --exclude pip | sed 's/+cpu//' | grep -vE '^(nvidia|cuda|triton)' > requirements/lock.txt
+lock: env
+	$(RUN) python -m scripts.write_lock

@@ -44,7 +44,7 @@ setup(
         "sim": ["eclipse-sumo==1.28.0", "libsumo==1.28.0", "sumo-data==1.28.0", "moderngl>=5.10"],
         "carla": ["carla"],  # unpinned: it has to match the user's server
         "lanelet2": ["lanelet2"],
-        "test": ["pytest", "hypothesis"],
+        "test": ["pytest", "hypothesis", "captum", "scikit-learn", "scikit-image"],
     },
     entry_points={
         "console_scripts": [

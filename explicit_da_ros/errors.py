@@ -32,7 +32,11 @@ def explained() -> Iterator[None]:
     except ModuleNotFoundError as error:
         if error.name in EXTRAS:
             sys.exit(
-                f"error: this needs {error.name}; in the checkout, run: pip install '.[{EXTRAS[error.name]}]'"
+                f"error: this needs {error.name}; in explicit_da_ros's source folder, run: pip install '.[{EXTRAS[error.name]}]'"
+            )
+        if error.name == "carla_msgs":
+            sys.exit(
+                "error: this needs the ROS package carla_msgs; build it from the sources in bridge.repos"
             )
         if error.name == "rclpy":
             sys.exit("error: this needs ROS 2; source its setup.bash, or run `make env` and activate .venv")

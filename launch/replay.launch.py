@@ -19,6 +19,7 @@ def build(values: launching.Values) -> list[Action]:
         raise InputError("name the bag to play: bag:=PATH")
     program = ExecutableInPackage("explicit-da", launching.PACKAGE)
     command = [launching.INTERPRETER, program, "play", "--rate", values["rate"]]
+    command += ["--wait", "120", "--wait-for", "lane_change_node", "--wait-for", "collision_node"]
     command += ["--loop"] * launching.flag(values, "loop") + ["--", values["bag"]]
     finish = TimerAction(period=2.0, actions=[Shutdown()])  # time for the last answers
     return [*launching.predictors(values), ExecuteProcess(cmd=command, output="screen", on_exit=[finish])]

@@ -7,8 +7,8 @@ from explicit_da_ros.nodes import launching
 ARGUMENTS = {
     **launching.CONTROL,
     "map_file": ("", "OpenDRIVE map to drive on, in place of the generated one."),
-    "scenario": ("", "A scripted scenario, in place of free traffic."),
-    "seed": ("", "Seed of the scenario, the traffic and the look."),
+    "scenario": ("", "A scripted scenario such as cut_in:7, in place of free traffic."),
+    "seed": ("", "Seed of free traffic and its look."),
 }
 
 

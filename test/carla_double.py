@@ -116,6 +116,7 @@ class Client:
         server = self.server
         server.episode, server.actors = server.episode + 1, {}
         server.towns.append(map_name)
+        server.weather = carla.WeatherParameters.CloudyNoon
         if reset_settings:
             server.settings = carla.WorldSettings()
         return World(server)

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -36,6 +37,29 @@ def test_what_a_user_added_to_a_result_survives_an_overwrite(tmp_path):
     with pytest.raises(InputError, match=r"notes\.txt"):
         write_folder(tmp_path / "out", "new", overwrite=True)
     assert (tmp_path / "out" / "notes.txt").read_text() == "mine"
+
+
+def test_an_empty_folder_is_filled_in_place_even_if_a_log_appears_in_it(tmp_path):
+    before = tmp_path.stat().st_ino
+    with staged(tmp_path) as draft:
+        draft.mkdir()
+        (draft / "result").write_text("new")
+        (tmp_path / "log").touch()
+    assert tmp_path.stat().st_ino == before
+    assert (tmp_path / "result").read_text() == "new" and (tmp_path / "log").exists()
+
+
+def test_finished_work_is_kept_if_its_place_was_taken_meanwhile(tmp_path):
+    with pytest.raises(InputError, match="kept as"), staged(tmp_path / "out.csv") as draft:
+        draft.write_text("hours of work")
+        (tmp_path / "out.csv").write_text("another run")
+    assert (draft.read_text(), (tmp_path / "out.csv").read_text()) == ("hours of work", "another run")
+
+
+def test_a_pipe_is_not_replaced(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(InputError, match="pipe; name a file"):
+        write_folder(tmp_path / "pipe", "new", overwrite=True)
 
 
 def test_an_interrupted_write_leaves_nothing(tmp_path):

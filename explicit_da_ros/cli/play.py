@@ -11,6 +11,9 @@ def play(
     rate: Annotated[float, typer.Option(min=0.001, help="Speed, as a multiple of the recorded one.")] = 1.0,
     loop: Annotated[bool, typer.Option("--loop", help="Start again at the end, until Ctrl-C.")] = False,
     wait: Annotated[float, typer.Option(min=0, help="Most seconds to wait for a subscriber first.")] = 10.0,
+    wait_for: Annotated[
+        list[str] | None, typer.Option(help="Wait for this predictor node, not just anyone; repeatable.")
+    ] = None,
     topic: Annotated[
         list[str] | None,
         typer.Option(help="Play only this topic; repeatable.", show_default="all but verdicts and commands"),
@@ -28,7 +31,7 @@ def play(
         try:
             player = Player(opened, topic or ())
             if wait:
-                player.wait_for_subscribers(wait)
+                player.wait_for_subscribers(wait, wait_for or ())
             player.play(rate)
             while loop:
                 player.play(rate)

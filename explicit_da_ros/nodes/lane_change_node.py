@@ -1,5 +1,6 @@
 """Tracked objects in, lane-change predictions out."""
 
+import math
 import time
 from functools import partial
 from pathlib import Path
@@ -32,6 +33,7 @@ from explicit_da_ros.road.maps import load_map
 from explicit_da_ros.road.opendrive import parse_opendrive
 
 OBJECT_TYPES = {"object_array": OBJECT_ARRAY, "tracked_objects": TRACKED_OBJECTS}
+LONGEST_UNJUDGED = 3.0  # s
 MOST_FAULTS = 3  # named in one report
 
 
@@ -54,6 +56,7 @@ class LaneChangeNode(PredictorNode[LaneChangeNodeSettings]):
         model = Path(settings.model) if settings.model else None
         self._predictor = LaneChangePredictor(lane_map, model, settings.device, settings.threads)
         self._has_map, self._map_text = bool(settings.map_file), ""
+        self._last_judged = math.inf  # s; the last stamp with a verdict, or with no vehicle
         self._queue_for_tf = MapFrameQueue[int](settings.map_frame, self._skip)
 
         publisher = partial(self.create_publisher, qos_profile=self.output_qos)
@@ -113,13 +116,19 @@ class LaneChangeNode(PredictorNode[LaneChangeNodeSettings]):
         self._lane_changes.publish(encode_lane_changes(header, objects, verdicts.probabilities))
         if verdicts.faults:
             self.health.fault("; ".join(verdicts.faults[:MOST_FAULTS]))
-        self.health.values["objects"] = str(len(objects.ids))
-        self.health.values["objects_with_verdict"] = str(np.count_nonzero(verdicts.decisions >= 0))
+        self._count_verdicts(objects, np.count_nonzero(verdicts.decisions >= 0))
         if self._markers.get_subscription_count():
             self._markers.publish(encode_markers(header, objects, verdicts.probabilities, verdicts.decisions))
         if self._converter.get_subscription_count():
             names = self._predictor.feature_names
             self._converter.publish(converter_message(header, objects, verdicts, names))
+
+    def _count_verdicts(self, objects: Objects, judged: int) -> None:
+        self.health.values.update(objects=str(len(objects.ids)), objects_with_verdict=str(judged))
+        if judged or not objects.is_vehicle.any() or objects.time < self._last_judged:
+            self._last_judged = objects.time
+        elif objects.time - self._last_judged > LONGEST_UNJUDGED:
+            self.health.warn("no vehicle is on a lane that runs its way; is this the right map?")
 
 
 def main() -> None:

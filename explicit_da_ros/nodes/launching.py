@@ -22,11 +22,11 @@ INTERPRETER = "python3"
 # An empty value leaves a parameter as the parameter files have it.
 COMMON: Arguments = {
     "role": (DEFAULT_ROLE, "Role name of the ego vehicle, as in /carla/ROLE/objects."),
-    "params_file": ("", "Your parameter file, read after config/parameters.yaml."),
+    "params_file": ("", "Your parameter file, in place of config/parameters.yaml."),
     "lane_change_model": ("", "Lane-change bundle folder."),
     "collision_model": ("", "Collision bundle folder."),
     "device": ("", "cpu, cuda or cuda:N."),
-    "map_file": ("", "Map file for lane_change_node, in place of the map topic."),
+    "map_file": ("", "Map file, in place of the map topic."),
     "objects_topic": ("", "Objects topic, in place of the bridge's."),
     "objects_type": ("", "object_array or tracked_objects."),
     "image_topic": ("", "Camera topic, in place of the bridge's."),
@@ -72,7 +72,7 @@ def flag(values: Values, name: str) -> bool:
 
 def node(name: str, values: Values, parameters: Mapping[str, Any], topics: Values | None = None) -> Node:
     """One of this package's nodes. Empty `parameters` and `topics` are left as config/ has them."""
-    files = [str(config_file("parameters.yaml")), *filter(None, [values["params_file"]])]
+    files = [values["params_file"] or str(config_file("parameters.yaml"))]
     chosen = {
         key: ParameterValue(value, value_type=str) if isinstance(value, str) else value
         for key, value in {"use_sim_time": flag(values, "use_sim_time"), **parameters}.items()
@@ -110,8 +110,9 @@ def predictors(values: Values) -> list[Action]:
 def controllers(values: Values) -> list[Action]:
     if not flag(values, "control"):
         return []
-    brake = node("brake_node", values, {}, {"~/input/command": values["driver_topic"]})
-    return [brake] if values["driver_topic"] else [brake, node("driver_node", values, {})]
+    parameters = {"map_file": values["map_file"]}
+    brake = node("brake_node", values, parameters, {"~/input/command": values["driver_topic"]})
+    return [brake] if values["driver_topic"] else [brake, node("driver_node", values, parameters)]
 
 
 def _recorder(values: Values) -> list[Action]:

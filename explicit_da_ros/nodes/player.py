@@ -17,6 +17,8 @@ from explicit_da_ros.recordings.bag import Bag
 from explicit_da_ros.recordings.bag_records import Topic
 from explicit_da_ros.recordings.bag_topics import describe, map_topic
 from explicit_da_ros.recordings.cdr import NS
+from explicit_da_ros.recordings.image_messages import IMAGE_TYPES
+from explicit_da_ros.recordings.object_messages import OBJECT_TYPES
 
 CLOCK = "/clock"
 CLOCK_PERIOD = 0.01  # s of the bag's time between /clock messages, at least
@@ -57,20 +59,32 @@ class Player(Node):
         durability = DurabilityPolicy.TRANSIENT_LOCAL if topic in self._latched else DurabilityPolicy.VOLATILE
         return QoSProfile(depth=depth, durability=durability)
 
-    def wait_for_subscribers(self, timeout: float) -> None:
-        """Wait until some stream has a subscriber, and a little longer for those that start with it."""
+    def wait_for_subscribers(self, timeout: float, nodes: Collection[str] = ()) -> None:
+        """Wait until these nodes subscribe to objects or images, or with none, until anybody subscribes."""
+        deadline = time.monotonic() + timeout
+        while not (all(map(self._is_listening, nodes)) if nodes else self._has_subscriber()):
+            if time.monotonic() >= deadline:
+                self.get_logger().warning(
+                    f"playing without waiting longer for {', '.join(nodes) or 'anyone'}"
+                )
+                return
+            time.sleep(0.05)
+        time.sleep(1.0)  # the other side learns of the match a moment later
+
+    def _has_subscriber(self) -> bool:
+        """Nodes subscribe to the map, the clock and /tf before they are ready for their streams."""
         streams = [
             outlet
             for topic, outlet in self._outlets.items()
             if topic not in self._latched and _absolute(topic.name) not in (CLOCK, "/tf")
         ]
-        deadline = time.monotonic() + timeout
-        while not any(outlet.get_subscription_count() for outlet in streams or self._outlets.values()):
-            if time.monotonic() >= deadline or not self.context.ok():
-                self.get_logger().warning("nobody subscribes to the bag's topics; playing anyway")
-                return
-            time.sleep(0.05)
-        time.sleep(1.0)
+        return any(outlet.get_subscription_count() for outlet in streams or self._outlets.values())
+
+    def _is_listening(self, node: str) -> bool:
+        if (node, "/") not in self.get_node_names_and_namespaces():
+            return False
+        subscriptions = self.get_subscriber_names_and_types_by_node(node, "/")
+        return any(kind in (*OBJECT_TYPES, *IMAGE_TYPES) for _, kinds in subscriptions for kind in kinds)
 
     def play(self, rate: float) -> None:
         """Play once, at `rate` times the recorded speed, and wait until reliable subscribers have it all."""

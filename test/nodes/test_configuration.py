@@ -14,6 +14,7 @@ def ego(role="ego_vehicle", town="Town04", spawn_point=""):
 
 def test_the_parameter_file_and_its_page_are_current():
     pytest.importorskip("carla")
+    pytest.importorskip("carla_msgs")
     from scripts.write_parameters import contents
 
     for path, text in contents().items():

@@ -112,6 +112,13 @@ def test_a_malformed_map_stops_verdicts_until_a_sound_one_comes(probe, expected)
     np.testing.assert_allclose(exchange(objects, answers, messages), expected, atol=1e-6)
 
 
+def test_a_map_that_no_vehicle_is_on_is_reported(probe, map_file):
+    answers = start(probe, map_file=map_file)
+    far_away = [traffic(time, origin=5000) for time in TIMES]
+    assert np.isnan(exchange(probe.publisher(ObjectArray, OBJECTS), answers, far_away)).all()
+    assert probe.status(NODE, "is this the right map?")
+
+
 def test_thousands_of_damaged_messages_are_counted_and_outlived(probe, map_file, expected):
     answers, rng, whole = start(probe, map_file=map_file), np.random.default_rng(0), traffic(1.0)
     publisher = probe.publisher(ObjectArray, OBJECTS)

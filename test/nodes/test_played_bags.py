@@ -24,10 +24,12 @@ def nodes(probe, tmp_path):
         yield processes
 
 
-def play(probe, bag, rate):
+def play(probe, bag, node, rate):
     command = [sys.executable, "-c", "from explicit_da_ros.cli.main import main; main()", "play", bag]
     environment = {**os.environ, "ROS_DOMAIN_ID": str(probe.context.get_domain_id())}
-    subprocess.run([*command, "--rate", str(rate), "--wait", "60"], env=environment, check=True)
+    subprocess.run(
+        [*command, "--rate", str(rate), "--wait", "60", "--wait-for", node], env=environment, check=True
+    )
 
 
 def assert_light_and_ends_cleanly(nodes, name):
@@ -45,8 +47,7 @@ def test_us101_over_dds_equals_predict(data, cli, probe, nodes, tmp_path):
     assert cli("convert", *source, "--out", tmp_path / "bag").returncode == 0
     assert cli("lane-change", "predict", *source, "--out", tmp_path / "offline.csv").returncode == 0
     offline = pd.read_csv(tmp_path / "offline.csv", dtype={"id": str})
-    probe.status("lane_change_node", "waiting for /carla/ego_vehicle/objects")
-    play(probe, tmp_path / "bag", rate=80)
+    play(probe, tmp_path / "bag", "lane_change_node", rate=80)
     wait_until(lambda: len(answers) == offline.time.nunique(), timeout=120)
 
     live = {}
@@ -66,8 +67,7 @@ def test_a_real_clip_over_dds_equals_predict(data, cli, probe, nodes, tmp_path):
     assert cli("convert", clip, "--out", tmp_path / "bag").returncode == 0
     assert cli("collision", "predict", clip, "--out", tmp_path / "offline.csv").returncode == 0
     offline = pd.read_csv(tmp_path / "offline.csv")
-    probe.status("collision_node", "waiting for /carla/ego_vehicle/rgb_front/image")
-    play(probe, tmp_path / "bag", rate=2)
+    play(probe, tmp_path / "bag", "collision_node", rate=2)
     wait_until(lambda: len(answers) == len(offline))
     live = [dict(results).get("collision", np.nan) for _, results in map(decode_classification, answers)]
     np.testing.assert_allclose(live, offline.probability, atol=1e-4)

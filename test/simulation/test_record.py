@@ -58,6 +58,13 @@ def test_thirty_events_of_one_contact_make_one_clip_that_ends_before_it(carla_se
     assert [frame.time for frame in read_frames(clip.path)][-1] == 3.9
 
 
+def test_a_contact_while_settling_gives_no_clip_and_a_readable_table(carla_server, record, tmp_path):
+    carla_server.on_tick = lambda server, age: server.collide()
+    assert "0 crash clips" in record("--episodes", 1, "--town", "Town04").stdout
+    (table,) = tmp_path.glob("set/tracks/*/*.csv")
+    assert len(load_tracks(table, table.parent.with_suffix(".xodr"))[0]) == 6
+
+
 def test_boxes_that_overlap_without_an_event_are_not_called_safe(carla_server, record):
     def touch(server, age):
         ego, other = server.of_type("vehicle.*")[:2]

@@ -94,13 +94,13 @@ def _drive(
     for tick in range(round(seconds / STEP)):
         frame, time = traffic.world.tick(), round(tick * STEP, 3)
         image = _image_of(frame, images)
+        tracks.append(_objects(traffic, time))
         if not events.empty():
             # One contact raises many events, possibly late. The earliest frame counts.
             impact = time + (min(event.frame for event in list(events.queue)) - frame) * STEP
             for pixels in held:
                 write_frame(pixels)
             return Episode(tracks, impact >= SHORTEST_CLIP, round(impact, 3))
-        tracks.append(_objects(traffic, time))
         if first_overlap is None and _ego_overlaps(tracks[-1], str(traffic.vehicles[0].id)):
             first_overlap = time
         if first_overlap is not None and time - first_overlap > EVENT_PATIENCE:

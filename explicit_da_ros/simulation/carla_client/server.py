@@ -24,12 +24,13 @@ def own_clock(client: carla.Client, town: str, manager_port: int) -> Iterator[ca
     if town not in towns:
         raise InputError(f"the CARLA server has no town {town!r}; it has {', '.join(towns)}")
     world = client.get_world()
-    original = world.get_settings()
+    original, weather = world.get_settings(), world.get_weather()
     if original.synchronous_mode and _is_ticked(world):
         raise InputError("another client, such as the ROS bridge, is ticking the CARLA server; stop it first")
     with ExitStack() as undo:
         # Loading a town makes `world` stale, so ask for the current one.
         undo.callback(lambda: client.get_world().apply_settings(original))
+        undo.callback(lambda: client.get_world().set_weather(weather))
         settings = world.get_settings()
         settings.synchronous_mode, settings.fixed_delta_seconds, settings.no_rendering_mode = (
             True,
@@ -37,8 +38,7 @@ def own_clock(client: carla.Client, town: str, manager_port: int) -> Iterator[ca
             False,
         )
         world.apply_settings(settings)
-        world = client.load_world(town, reset_settings=False)
-        undo.callback(world.set_weather, world.get_weather())
+        client.load_world(town, reset_settings=False)
         manager = client.get_trafficmanager(manager_port)
         undo.callback(manager.set_synchronous_mode, False)
         manager.set_synchronous_mode(True)
