@@ -31,9 +31,8 @@ def explained() -> Iterator[None]:
         sys.exit(f"error: {error}")
     except ModuleNotFoundError as error:
         if error.name in EXTRAS:
-            sys.exit(
-                f"error: this needs {error.name}; in explicit_da_ros's source folder, run: pip install '.[{EXTRAS[error.name]}]'"
-            )
+            command = f"pip install '.[{EXTRAS[error.name]}]'"
+            sys.exit(f"error: this needs {error.name}; in explicit_da_ros's source folder, run: {command}")
         if error.name == "carla_msgs":
             sys.exit(
                 "error: this needs the ROS package carla_msgs; build it from the sources in bridge.repos"

@@ -9,6 +9,7 @@ import typer
 def play(
     bag: Annotated[Path, typer.Argument(help="A bag folder, or one .mcap, .db3 or .bag file.", exists=True)],
     rate: Annotated[float, typer.Option(min=0.001, help="Speed, as a multiple of the recorded one.")] = 1.0,
+    start: Annotated[float, typer.Option(min=0, help="Seconds to skip; a map in them is still sent.")] = 0.0,
     loop: Annotated[bool, typer.Option("--loop", help="Start again at the end, until Ctrl-C.")] = False,
     wait: Annotated[float, typer.Option(min=0, help="Most seconds to wait for a subscriber first.")] = 10.0,
     wait_for: Annotated[
@@ -32,9 +33,9 @@ def play(
             player = Player(opened, topic or ())
             if wait:
                 player.wait_for_subscribers(wait, wait_for or ())
-            player.play(rate)
+            player.play(rate, start)
             while loop:
-                player.play(rate)
+                player.play(rate, start)
         except KeyboardInterrupt:
             pass
         finally:

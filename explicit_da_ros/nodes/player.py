@@ -86,12 +86,19 @@ class Player(Node):
         subscriptions = self.get_subscriber_names_and_types_by_node(node, "/")
         return any(kind in (*OBJECT_TYPES, *IMAGE_TYPES) for _, kinds in subscriptions for kind in kinds)
 
-    def play(self, rate: float) -> None:
-        """Play once, at `rate` times the recorded speed, and wait until reliable subscribers have it all."""
+    def play(self, rate: float, start: float = 0.0) -> None:
+        """Play once, at `rate` times the recorded speed, and wait until reliable subscribers have it all.
+
+        Of the first `start` seconds only latched messages are sent, so that the map is not lost.
+        """
         due, previous, last_clock = time.monotonic(), None, -math.inf
         total = sum(self._bag.counts[topic] for topic in self._outlets)
         for topic, time_ns, raw in progress(self._bag.messages(self._outlets), "Playing", total):
             now = time_ns / NS
+            if now < (first := self._bag.start_ns / NS + start) and start:
+                if topic not in self._latched:
+                    continue
+                now = first
             if previous is not None:
                 # After a stall, go on at the set speed rather than in a burst.
                 due = max(due + min(max(now - previous, 0), LONGEST_PAUSE) / rate, time.monotonic() - 0.1)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -10,6 +11,7 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 from ros_harness import wait_until
+from ament_index_python import get_package_prefix
 from sensor_msgs.msg import Image
 from vision_msgs.msg import Classification, Detection3DArray
 
@@ -116,6 +118,14 @@ def test_predictors_take_the_role_and_a_parameter_file(launch, probe, tmp_path):
     ):
         assert probe.status("lane_change_node", "waiting for /carla/hero/objects")
         assert probe.status("collision_node", "waiting for /carla/hero/rgb_front/image")
+
+
+def test_nodes_start_although_colcon_wrote_another_interpreter_into_the_scripts(launch, probe, tmp_path):
+    shutil.copytree(get_package_prefix("explicit_da_ros"), tmp_path, dirs_exist_ok=True)
+    for script in (tmp_path / "lib" / "explicit_da_ros").iterdir():
+        script.write_text("#!/bin/false\n" + script.read_text())
+    with launch("predictors.launch.py"):
+        assert probe.status("collision_node", "waiting for")
 
 
 def test_the_native_camera_reaches_the_collision_node(launch, probe):

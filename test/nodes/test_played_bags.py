@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from explicit_da_ros.road.opendrive_writer import highway
 from ros_harness import wait_until
 from rosgraph_msgs.msg import Clock
 from vision_msgs.msg import Classification, Detection3DArray
@@ -24,11 +25,13 @@ def nodes(probe, tmp_path):
         yield processes
 
 
-def play(probe, bag, node, rate):
+def play(probe, bag, node, *options, rate):
     command = [sys.executable, "-c", "from explicit_da_ros.cli.main import main; main()", "play", bag]
     environment = {**os.environ, "ROS_DOMAIN_ID": str(probe.context.get_domain_id())}
     subprocess.run(
-        [*command, "--rate", str(rate), "--wait", "60", "--wait-for", node], env=environment, check=True
+        [*command, *options, "--rate", str(rate), "--wait", "60", "--wait-for", node],
+        env=environment,
+        check=True,
     )
 
 
@@ -73,6 +76,24 @@ def test_a_real_clip_over_dds_equals_predict(data, cli, probe, nodes, tmp_path):
     np.testing.assert_allclose(live, offline.probability, atol=1e-4)
     assert offline.probability.notna().mean() > 0.5
     assert_light_and_ends_cleanly(nodes, "collision_node")
+
+
+@pytest.mark.parametrize("map_is_lost", [False, True])
+def test_a_bag_played_from_5_s_keeps_its_map_or_is_rescued_by_a_map_file(
+    cli, probe, nodes, tmp_path, map_is_lost
+):
+    (road := tmp_path / "road.xodr").write_text(highway())
+    (tmp_path / "car.csv").write_text(
+        "time,id,x,y\n" + "".join(f"{k / 10},1,{2 * k},-5\n" for k in range(70))
+    )
+    cli("convert", tmp_path / "car.csv", "--map", road, "--out", tmp_path / "bag")
+    answers = probe.listen(Detection3DArray, "/lane_change_node/output/lane_changes")
+    nodes.start("lane_change_node", {**PATIENT, "map_file": road if map_is_lost else ""})
+    options = ["--start", "5"] + ["--topic", "/carla/ego_vehicle/objects"] * map_is_lost
+    play(probe, tmp_path / "bag", "lane_change_node", *options, rate=2)
+    wait_until(lambda: len(answers) == 20)
+    assert decode_detections(answers[0])[0].time == 5.0
+    assert decode_detections(answers[-1])[1][0, 1] > 0.5
 
 
 def test_a_node_that_cannot_start_says_why_in_one_line(nodes):
