@@ -3,6 +3,7 @@
 import typer
 
 from explicit_da_ros.cli import collision, convert, lane_change, play, record, replay
+from explicit_da_ros.cli.input_guard import sparing_inputs
 from explicit_da_ros.errors import explained
 
 app = typer.Typer(
@@ -17,6 +18,9 @@ app.command()(convert.convert)
 app.command()(replay.replay)
 app.command()(play.play)
 app.command()(record.record)
+for group in (app, lane_change.app, collision.app):
+    for command in group.registered_commands:
+        command.callback = command.callback and sparing_inputs(command.callback)
 
 
 def main() -> None:

@@ -91,7 +91,9 @@ def store_clips(clips: Sequence[Clip], settings: Input, folder: Path, threads: i
 def _fingerprint(clip: Clip, settings: Input) -> str:
     files = [*(sorted(clip.path.iterdir()) if clip.path.is_dir() else [clip.path]), targets_path(clip.path)]
     states = [
-        (str(file.resolve()), file.stat().st_size, file.stat().st_mtime_ns) for file in files if file.exists()
+        (str(file.resolve()) + (clip.topic or ""), file.stat().st_size, file.stat().st_mtime_ns)
+        for file in files
+        if file.exists()
     ]
     return hashlib.sha256(
         repr((VERSION, states, clip.impact_time, clip.rate, settings)).encode()
@@ -100,7 +102,7 @@ def _fingerprint(clip: Clip, settings: Input) -> str:
 
 def frames_before_impact(clip: Clip) -> Iterator[Frame]:
     """No frame at or after the contact is ever input."""
-    for frame in read_frames(clip.path, clip.rate):
+    for frame in read_frames(clip.path, clip.rate, clip.topic):
         if clip.impact_time is not None and frame.time >= clip.impact_time - STAMP_TOLERANCE:
             return
         yield frame

@@ -37,9 +37,9 @@ class Bag:
         self.losses: list[str] = []
         self.start_ns = self.end_ns = 0
         self._scratch: tempfile.TemporaryDirectory[str] | None = None
-        files, missing, expected = bag_files(path)
-        for name in missing:
-            self._lose(f"{name} is missing")
+        files, faults, expected = bag_files(path)
+        for fault in faults:
+            self._lose(fault)
         self._files = [self._unpacked(file) for file in files]
         self._grouped_by_topic = self._survey()
         total = self.counts.total()

@@ -35,9 +35,9 @@ def _storage_files(folder: Path) -> list[Path]:
 
 
 def bag_files(path: Path) -> tuple[list[Path], list[str], int | None]:
-    """The bag's files in order, the names of those that are missing, and the messages it should have.
+    """The bag's files in order, what is amiss with them, and the messages it should have.
 
-    The metadata is only compared against: a recorder that was killed writes none.
+    A recorder that was killed writes no metadata, and then every file counts.
     """
     if not path.exists():
         raise InputError(f"{path} does not exist")
@@ -59,5 +59,8 @@ def bag_files(path: Path) -> tuple[list[Path], list[str], int | None]:
     found = [present.get(name.removesuffix(".zstd")) for name in listed]
     if not any(found):  # renamed since
         return files, [], count
-    missing = [name for name, file in zip(listed, found, strict=True) if file is None]
-    return [file for file in found if file], missing, count
+    faults = [f"{name} is missing" for name, file in zip(listed, found, strict=True) if file is None]
+    faults += [
+        f"{file.name} was not read: {METADATA} does not list it" for file in files if file not in found
+    ]
+    return [file for file in found if file], faults, count

@@ -20,6 +20,7 @@ class Clip:
     group: str  # the drive or source video; a split never parts a group
     domain: str
     rate: float | None = None  # Hz; needed only for a folder of frames that has no times
+    topic: str | None = None  # needed only for a bag with several cameras
 
 
 def read_clips(path: Path) -> list[Clip]:
@@ -29,9 +30,12 @@ def read_clips(path: Path) -> list[Clip]:
     index = path / INDEX if path.is_dir() else path
     if not index.is_file():
         raise InputError(f"{index} does not exist; it lists the clips under the columns file and impact_time")
-    table = read_table(index, [("file", "impact_time")], text={"file", "group", "domain"})
+    table = read_table(
+        index, [("file", "impact_time")], text={"file", "impact_time", "group", "domain", "topic"}
+    )
     numbers = table.numbers([], optional=["impact_time", "rate"])
-    groups, domains = (table.names(column, required=False) for column in ("group", "domain"))
+    groups, domains, topics = (table.names(column, required=False) for column in ("group", "domain", "topic"))
+    written = table.text("impact_time", required=False)
     clips: dict[Path, Clip] = {}
     for row, name in enumerate(table.text("file")):
         file = index.parent / name.replace("\\", "/")
@@ -40,9 +44,10 @@ def read_clips(path: Path) -> list[Clip]:
         )
         if not file.exists():
             raise table.fault(row, f"{file} does not exist")
-        if impact is not None and impact < 0:
-            raise table.fault(row, f"impact_time is {impact:g}; leave it empty for a safe clip")
-        clip = Clip(file, impact, groups[row] or name, domains[row] or "default", rate)
+        # "n/a" may mean that nobody knows, which is not the same as safe.
+        if written[row] and (impact is None or impact < 0):
+            raise table.fault(row, f"impact_time is {written[row]}; leave it empty for a safe clip")
+        clip = Clip(file, impact, groups[row] or name, domains[row] or "default", rate, topics[row] or None)
         if clips.setdefault(file, clip) != clip:
             raise table.fault(row, f"{name} is listed twice, with different values")
     return list(clips.values())
@@ -57,8 +62,9 @@ def write_clips(folder: Path, clips: Iterable[Clip]) -> None:
             clip.impact_time,
             clip.group,
             clip.rate,
+            clip.topic,
         )
         for clip in clips
     )
     with staged(folder / INDEX, overwrite=True) as draft:
-        write_csv(draft, ("file", "domain", "impact_time", "group", "rate"), rows)
+        write_csv(draft, ("file", "domain", "impact_time", "group", "rate", "topic"), rows)

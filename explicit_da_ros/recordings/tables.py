@@ -75,6 +75,9 @@ class Table:
             else:
                 values = self.cells[column].to_numpy(float)
                 given = ~np.isnan(values)
+                if decimal == "," and (dotted := values % 1 > 0).any():
+                    reason = f"{column} has a point where other numbers have a decimal comma"
+                    raise self.fault(int(dotted.argmax()), f"{reason}; leave out thousands separators")
             if (bad := ~np.isfinite(values) & (given | (column in required))).any():
                 row = int(bad.argmax())
                 cell = f"{str(self.cells[column].iloc[row])[:40]!r}" if given[row] else "empty or NaN"
@@ -154,6 +157,16 @@ def read_table(
     table = Table(path, _data_rows(cells), separator)
     if (surplus := table.cells[SURPLUS].notna().to_numpy()).any():
         raise table.fault(int(surplus.argmax()), f"more cells than the {len(names)} columns")
+    for column in table.cells.select_dtypes(["object", "string"]):
+        # An unclosed quote swallows whole rows, up to the next one.
+        rows_within = [
+            cell
+            for cell in table.cells[column].dropna().unique()
+            if "\n" in str(cell) and cell.partition("\n")[2].count(separator) >= len(names) - 1
+        ]
+        if rows_within:
+            row = int((table.cells[column] == rows_within[0]).to_numpy().argmax())
+            raise table.fault(row, f"a quote in {column} is not closed, and hides the next rows")
     if table.cells.empty:
         raise InputError(f"{path} has no rows")
     return table

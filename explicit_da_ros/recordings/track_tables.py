@@ -15,6 +15,8 @@ from explicit_da_ros.road.lane import Lane
 
 COLUMNS = ("time", "id", "x", "y")
 LONGEST_USUAL_STEP = 5.0  # s; slower tracks were timed in milliseconds or the like
+SLOWEST_TRAFFIC = 5.0  # m/s; whole-numbered times that make nine in ten moves slower are frame numbers
+FEWEST_STEPS = 50  # on which that is judged
 
 
 def read_track_table(path: Path) -> tuple[Tracks, list[Lane] | None]:
@@ -60,8 +62,13 @@ def _check_timing(tracks: Tracks, path: Path) -> None:
         raise InputError(f"{path} has {crowd} objects at one instant; the limit is {MAX_OBJECTS}")
     vehicle = pd.factorize(tracks.ids)[0]
     order = np.lexsort((tracks.time, vehicle))
-    steps = np.diff(tracks.time[order])[np.diff(vehicle[order]) == 0]
+    same = np.diff(vehicle[order]) == 0
+    steps = np.diff(tracks.time[order])[same]
     if len(steps) and np.median(steps) > LONGEST_USUAL_STEP:
         raise InputError(
             f"{path}: a vehicle's rows are {np.median(steps):g} apart in time; it must be in seconds"
         )
+    if len(steps) >= FEWEST_STEPS and not (tracks.time % 1).any():
+        speeds = np.hypot(*np.diff(tracks.position[order, :2], axis=0)[same].T) / steps
+        if np.quantile(speeds, 0.9) < SLOWEST_TRAFFIC:
+            raise InputError(f"{path}: time looks like frame numbers; divide it by the rate to get seconds")

@@ -22,6 +22,7 @@ from explicit_da_ros.recordings.video import read_frames
 from explicit_da_ros.road.lane_map import LaneMap
 from explicit_da_ros.road.maps import load_map
 
+BRAKE_TOPIC = "/brake_node/output/state"
 BRAKING = {"collision", "cut_in"}  # the brake's states in which it acts on a prediction
 BRAKE_STATES = {"clear", "stale", *BRAKING}
 
@@ -118,6 +119,8 @@ class _Bag(Recording):
                 sensors = _nearest(sensors, self._camera)
             self._contacts = bag_topics.choose(bag, sensors, reading.collision_topic, "--collision-topic")
             self._brake = next(iter(_nearest(_brake_topics(bag), self._camera)), None)
+            if self._brake and self._brake.name != BRAKE_TOPIC:
+                self.notes.append(f"took {self._brake.name} for the brake of the camera's vehicle")
             self.knows_contacts = self._contacts is not None
         if not self._objects and not self._camera:
             raise InputError(f"{bag.path} holds no objects or images to replay; {bag_topics.describe(bag)}")
@@ -176,8 +179,15 @@ def _brake_topics(bag: Bag) -> list[Topic]:
     return topics
 
 
+def _role(topic: Topic) -> str | None:
+    """The vehicle that one of the bridge's topics belongs to."""
+    parts = topic.name.strip("/").split("/")
+    return parts[1] if parts[0] == "carla" and len(parts) > 2 else None
+
+
 def _nearest(topics: list[Topic], camera: Topic) -> list[Topic]:
     """The topics that share the longest namespace with the camera: those of its own vehicle."""
+    topics = [topic for topic in topics if _role(topic) in (None, _role(camera)) or not _role(camera)]
     namespaces = set(PurePosixPath(camera.name).parents)
     shared = [len(namespaces.intersection(PurePosixPath(topic.name).parents)) for topic in topics]
     return [topic for topic, length in zip(topics, shared, strict=True) if length == max(shared)]

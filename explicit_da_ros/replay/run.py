@@ -1,6 +1,7 @@
 """Replaying recordings into a folder of results."""
 
 import json
+import math
 import re
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -149,7 +150,7 @@ class _Replay:
         if not scores:
             scores += [LaneChangeScore(model, board(model)) for model in self._models("lane_change")]
         runs = [LaneChangeRun(s, s.board if alone else board(s.model), self.name, self.log) for s in scores]
-        skipped = self.recording.skipped
+        skipped, latest, restarts = self.recording.skipped, -math.inf, 0
         for scene in progress(self.recording.scenes(), "Lane changes", self.recording.scene_count):
             for run in runs:
                 run.use_map(scene.lane_map)
@@ -161,6 +162,7 @@ class _Replay:
             for fault in answers[0].faults:
                 skipped.add(fault)
             time, ids = scene.objects.time, scene.objects.ids
+            latest, restarts = time, restarts + (time < latest)
             for table, verdicts in zip(tables, answers, strict=True):
                 table.write(
                     csv_output.lane_change_lines(time, ids, verdicts.probabilities, verdicts.decisions)
@@ -171,6 +173,11 @@ class _Replay:
             run.finish()
         self.results.lane_timelines[self.name] = [run.timeline for run in runs]
         rows, judged = (int(runs[0].timeline[series].sum()) for series in ("objects", "judged"))
+        if restarts:
+            self.recording.notes.append(
+                f"the objects' time ran backwards {restarts} times; every vehicle then starts anew, and "
+                "lane changes in the next 4 s are not scored"
+            )
         if judged < rows / 2:
             self.recording.notes.append(
                 f"only {judged} of {rows} sightings got a verdict; are they vehicles, and on this map?"

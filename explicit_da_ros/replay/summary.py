@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from explicit_da_ros.collision.evaluation import summarise
+from explicit_da_ros.collision.metrics import LEADS
 from explicit_da_ros.lane_change.scoreboard import MODEL, Scoreboard
 from explicit_da_ros.replay.collisions import CameraRun, CollisionScore, Tally
 from explicit_da_ros.replay.requirements import FIGURES
@@ -42,9 +43,12 @@ def collision_summary(
         if tally.traces:
             details = tally.details = summarise(tally.traces, score.predictor.settings, not score.is_baseline)
             values, ranges = (
-                details["figures"],
-                details["intervals"] if len(tally.traces) >= FEWEST_PIECES else {},
+                dict(details["figures"]),
+                dict(details["intervals"]) if len(tally.traces) >= FEWEST_PIECES else {},
             )
+        for name, share in _judged_shares(tally, summary["contacts"] or 0).items():
+            values[name] = values[name] * share if share else 0.0
+            ranges[name] = [end * share for end in ranges.get(name, [math.nan] * 2)]
         judged = {outcome: tally.warnings[outcome] if known else None for outcome in OUTCOMES.values()}
         summary["baselines" if score.is_baseline else "models"][score.name] = {
             "warnings": judged | {outcome: tally.warnings[outcome] for outcome in ("braked", "unknown")},
@@ -53,6 +57,15 @@ def collision_summary(
             **{name: _figure(value, *ranges.get(name, [math.nan] * 2)) for name, value in values.items()},
         }
     return summary
+
+
+def _judged_shares(tally: Tally, contacts: int) -> dict[str, float]:
+    """By figure, the share of contacts that had a verdict in time for it. The others count as unwarned."""
+    if not contacts:
+        return {}
+    reached = [[trace.before_impact(lead) is not None for lead in LEADS] for trace in tally.traces]
+    shares = {f"warned_{lead}": sum(row[k] for row in reached) / contacts for k, lead in enumerate(LEADS)}
+    return shares | {"lead_time": sum(map(any, reached)) / contacts}
 
 
 def _figure(value: float, low: float, high: float) -> dict[str, float | None]:

@@ -10,8 +10,8 @@ from contextlib import contextmanager
 
 import numpy as np
 import pytest
-from ros_harness import wait_until
 from ament_index_python import get_package_prefix
+from ros_harness import wait_until
 from sensor_msgs.msg import Image
 from vision_msgs.msg import Classification, Detection3DArray
 

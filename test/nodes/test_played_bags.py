@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from explicit_da_ros.road.opendrive_writer import highway
 from ros_harness import wait_until
 from rosgraph_msgs.msg import Clock
 from vision_msgs.msg import Classification, Detection3DArray
 
 from explicit_da_ros.nodes.processes import NodeProcesses
 from explicit_da_ros.recordings.verdict_messages import decode_classification, decode_detections
+from explicit_da_ros.road.opendrive_writer import highway
 
 PATIENT = {"queue_depth": 10_000, "max_wait": 600}  # so that a busy machine drops nothing
 

@@ -77,6 +77,8 @@ def test_a_split_bag_is_read_in_order_and_a_missing_part_is_named(tmp_path):
     found, losses = raws(folder)
     assert found == expected[:3] + expected[4:]
     assert "split_3.mcap is missing" in losses[0] and "11 of 12" in losses[1]
+    (folder / names[4]).rename(folder / "stray.mcap")
+    assert any("stray.mcap was not read" in loss for loss in raws(folder)[1])
 
 
 @pytest.mark.parametrize("form", ["mcap", "sqlite3"])

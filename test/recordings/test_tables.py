@@ -61,6 +61,12 @@ def test_a_table_as_people_save_it_gives_the_clean_result(tmp_path, form):
         (CLEAN.replace("0.1", "100").replace("0.2", "200"), "must be in seconds"),
         ('time,id,x,y\n1,a,"1,234",2\n', "decimals or thousands"),
         ("time,id,x,y,yaw\n1,a,1,2,90\n", "degrees"),
+        ("time,id,x,y\n" + "".join(f"{k},a,{1.5 * k},2\n" for k in range(60)), "frame numbers"),
+        (
+            'time,id,x,y,note\n0.1,a,1,2,"oh\n0.2,a,2,2,\n0.3,a,3,2,"no\n',
+            "line 2: a quote in note is not closed",
+        ),
+        ("time;id;x;y\n0,1;a;1.234;-1,75\n", "x has a point"),
         (CLEAN.encode("utf-16"), "UTF-8"),
     ],
 )

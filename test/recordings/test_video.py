@@ -85,11 +85,22 @@ def test_a_folders_rate_is_never_guessed(tmp_path):
 
 
 def test_clips_are_written_and_read(tmp_path):
-    clips = [Clip(tmp_path / "=a.mp4", 4.25, "007", "town"), Clip(tmp_path / "b", None, "b", "real", 30.0)]
+    clips = [
+        Clip(tmp_path / "=a.mp4", 4.25, "007", "town"),
+        Clip(tmp_path / "b", None, "b", "real", 30.0, "/front"),
+    ]
     for clip in clips:
         clip.path.touch()
     write_clips(tmp_path, clips)
     assert read_clips(tmp_path) == read_clips(tmp_path / "clips.csv") == clips
+
+
+@pytest.mark.parametrize("unknown", ["NaN", "n/a", "-"])
+def test_an_unknown_impact_time_does_not_read_as_safe(tmp_path, unknown):
+    (tmp_path / "a.mp4").touch()
+    (tmp_path / "clips.csv").write_text(f"file,impact_time\na.mp4,{unknown}\n")
+    with pytest.raises(InputError, match=f"impact_time is {unknown}; leave it empty"):
+        read_clips(tmp_path)
 
 
 def test_a_hand_written_list_of_clips(tmp_path):

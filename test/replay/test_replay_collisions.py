@@ -200,3 +200,25 @@ def test_the_page_is_self_contained_keeps_names_as_text_and_shows_in_a_browser(p
         timeout=120,
     )
     assert f"<title>{page.read_text().count('<img')}</title>" in shown.stdout
+
+
+def test_a_contact_in_a_gap_of_the_camera_counts_as_unwarned(brightness, replay, tmp_path):
+    frames = [frame for frame in camera(30, bright=[(8, 10.1)]) if not 18 < frame[1] < 22]
+    path = make.write_bag(tmp_path / "bag", in_order(frames, contact(10), contact(21)))
+    result = replay(path, "--require", "collision.warned_0.5>=0.9", status=3)
+    model = result.metrics["collision"]["models"]["shipped"]
+    assert (model["warned_0.5"]["value"], model["lead_time"]["value"]) == pytest.approx((0.5, 1.0))
+
+
+def test_another_vehicles_silent_sensor_does_not_make_a_drive_safe(brightness, replay, tmp_path):
+    path = make.write_bag(tmp_path / "bag", camera(10), silent=[("/carla/truck/collision", SENSOR[1])])
+    assert replay(path).metrics["collision"]["truth"] == "unknown"
+
+
+def test_overwrite_never_replaces_an_input(cli, tmp_path):
+    with VideoWriter(video := tmp_path / "drive.mp4", 10) as writer:
+        writer.write(np.zeros((32, 48, 3), np.uint8))
+    cli("convert", video, "--out", bag := tmp_path / "bag")
+    for command in (["replay", bag, "--out", bag], ["collision", "predict", video, "--out", video]):
+        assert "would replace the input" in cli(*command, "--overwrite").stderr
+    assert cli("replay", bag, "--out", tmp_path / "out", "--no-report", "--overwrite").returncode == 0
