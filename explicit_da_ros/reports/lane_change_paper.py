@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from explicit_da_ros.adaptation.converters import Adapted
 from explicit_da_ros.lane_change.experiment import Experiment, Run
 from explicit_da_ros.lane_change.grid import RATE
-from explicit_da_ros.lane_change.labels import LEFT, UNKNOWN, label
+from explicit_da_ros.lane_change.labels import FOLLOW, LEFT, UNKNOWN, label
 from explicit_da_ros.lane_change.offline import sequences
 from explicit_da_ros.reports.seed_table import write_seed_table
 
@@ -19,20 +19,19 @@ BEFORE, AFTER = 15 * RATE, 5 * RATE
 
 @torch.no_grad()
 def conversion_figure(experiment: Experiment, models: Mapping[str, Adapted]) -> Figure:
-    """The first test drive with a late change to the left. The last model's converter is drawn."""
+    """A lane change from the test drives, beside one from domain A. The last model's converter is drawn."""
     settings, source = experiment.settings, experiment.source
-    motion, crossing = next(
-        (motion, step)
-        for motion in experiment.test
-        for step, side in label(motion).crossings
-        if side == LEFT and step > BEFORE
-    )
+    changes = [(motion, *crossing) for motion in experiment.test for crossing in label(motion).crossings[:1]]
+    motion, crossing, side = max(changes, key=lambda change: (change[2] == LEFT, min(change[1], BEFORE)))
     inputs = sequences([motion], settings)[0][None]
     converted = list(models.values())[-1].converter(inputs)[0]
-    partner = next(
-        step for step, side in source.crossings if side == LEFT and step - source.first[step] > BEFORE
+    # The partner with the most lane keeping before it.
+    partners = source.crossings[source.crossings[:, 1] == side, 0]
+    partner = max(
+        partners, key=lambda step: (source.labels[source.first[step] : step][-BEFORE:] == FOLLOW).sum()
     )
-    shown = np.arange(-BEFORE, min(AFTER, len(motion) - crossing, source.end[partner] - partner))
+    before = min(BEFORE, crossing, partner - source.first[partner])
+    shown = np.arange(-before, min(AFTER, len(motion) - crossing, source.end[partner] - partner))
     time, steps = shown / RATE, crossing + shown
 
     figure = Figure(figsize=(8, 2 + 1.8 * settings.moved), layout="constrained")

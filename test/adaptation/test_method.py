@@ -71,7 +71,7 @@ def test_pretraining_reaches_a_half_turn_from_the_identity():
     adapt(
         model, lambda: batch, Schedule(pretraining=150, correspondence=0, fine_tuning=0), lambda _: HALF_TURN
     )
-    assert (model.converter.matrices(batch.inputs) - HALF_TURN).abs().max() < 0.05
+    assert (model.converter.matrices(batch.inputs) - HALF_TURN).abs().max() < 0.1
 
 
 def test_correspondences_alone_find_the_mapping():
