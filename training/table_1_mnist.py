@@ -63,6 +63,7 @@ def problem_of(base: Classifier, images: Tensor, labels: Tensor, size: int, sche
         base,
         batches_of(target, labels[chosen], partners),
         schedule,
+        baseline_batches=schedule.fine_tuning,  # in mode 0, the last layer of every method gets this many
         priors={"T1": lambda _: torch.eye(3), "T2": lambda _: HALF_TURN},
         explicit=lambda: ImageConverter(1),
         softmax=lambda: ImageConverter(1, "softmax"),

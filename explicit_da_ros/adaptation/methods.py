@@ -19,6 +19,7 @@ class Problem:
     base: Classifier
     draw: Draw
     schedule: Schedule  # of the full method; the other methods take the steps of it that they have
+    baseline_batches: int  # for Fine-tune and CORAL, whose only training is that of the last layer
     priors: Mapping[str, Prior]
     explicit: Callable[[], nn.Module]
     softmax: Callable[[], nn.Module]
@@ -43,9 +44,10 @@ def run_method(name: str, problem: Problem) -> Adapted:
         return generator
 
     last_layer_only = {"correspondence": 0, "mode": 0}
+    baseline = {**last_layer_only, "fine_tuning": problem.baseline_batches}
     methods: dict[str, tuple[Callable[[], nn.Module], dict[str, int]]] = {
-        "Fine-tune": (nn.Identity, last_layer_only),
-        "CORAL": (problem.coral, last_layer_only),
+        "Fine-tune": (nn.Identity, baseline),
+        "CORAL": (problem.coral, baseline),
         "pix2pix": (adversarial, last_layer_only),
         # It has no step 1, so step 2 gets those batches too.
         "Imp": (problem.implicit, {"correspondence": schedule.pretraining + schedule.correspondence}),

@@ -18,7 +18,7 @@ Bundle = Annotated[Path, typer.Option("--out", help="The model bundle to write."
 FOLDS = 4  # one is held out
 VERDICTS = {
     "better": "The adapted model is better on the held-out vehicles.",
-    "unclear": "The adapted model may be no better: its gain on the held-out vehicles is within their noise.",
+    "unclear": "The adapted model may be no better: its gain on the held-out vehicles is mixed, or within noise.",
     "no better": "The adapted model is no better on the held-out vehicles. Keep the model that you had.",
 }
 
@@ -122,8 +122,12 @@ def adapt(
     settings, source = bundle.settings(ModelSettings), bundle.read(SOURCE_FILE)
     history = bundle.description.training.get("adaptations", [])
     prior = prior or ("keep" if history else "T2")
+    if pretraining and prior in ("keep", "none"):
+        raise InputError(f"--pretraining needs --prior T1 or T2, but the prior is {prior}")
     steps = {"pretraining": pretraining, "correspondence": correspondence, "fine_tuning": fine_tuning}
     schedule = (FURTHER if prior == "keep" else ANEW).model_dump()
+    if prior == "none":
+        steps["pretraining"] = 0
     schedule |= {"mode": mode} | {name: count for name, count in steps.items() if count is not None}
     recipe = checked(Recipe, {"prior": prior, "schedule": schedule, "loss": loss, "seed": seed}, "options")
 
@@ -133,7 +137,9 @@ def adapt(
     typer.echo(f"Found {crossings} lane changes by {len({drive.id for drive in drives})} vehicles.")
     before = load_network(bundle)
     after = adapted(before, settings, [drive.motion for drive in used], unpack(source), recipe, device)
-    result = held_out.compare(judged(before, settings, unseen), judged(after, settings, unseen), settings)
+    calibrated = "paper" not in [loss, *(past["recipe"]["loss"] for past in history[-1:])]
+    old, new = (judged(network, settings, unseen) for network in (before, after))
+    result = held_out.compare(old, new, settings, calibrated)
     record = {"tracks": [path.name for path in tracks], "recipe": recipe.model_dump(), "held_out": result}
     save_network(
         out,

@@ -5,6 +5,16 @@ import numpy as np
 from explicit_da_ros.arrays import Floats, Ints
 from explicit_da_ros.lane_change.labels import FOLLOW, LEFT, RIGHT, UNKNOWN
 from explicit_da_ros.lane_change.model_settings import ModelSettings
+from explicit_da_ros.lane_change.motion import HAS_LEFT, HAS_RIGHT
+
+
+def on_existing_lanes(probabilities: Floats, motion: Floats) -> Floats:
+    """Probabilities (n, 3) in which a side with no lane has given its share to `follow`."""
+    result = probabilities.copy()
+    result[:, LEFT] *= motion[:, HAS_LEFT]
+    result[:, RIGHT] *= motion[:, HAS_RIGHT]
+    result[:, FOLLOW] += (probabilities - result).sum(axis=1)
+    return result
 
 
 def resume(

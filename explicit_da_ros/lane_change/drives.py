@@ -7,13 +7,15 @@ import numpy as np
 
 from explicit_da_ros.arrays import Floats, Ints
 from explicit_da_ros.lane_change.grid import RATE
+from explicit_da_ros.lane_change.labels import HEAD, HORIZON, STAY
 from explicit_da_ros.lane_change.motion import COLUMNS, MotionTracker, Steps, usable
 from explicit_da_ros.recordings.tracks import Tracks
 from explicit_da_ros.road.lane_map import LaneMap
 
 LONGEST = 120 * RATE  # steps; a longer drive is handed over in pieces, so that memory stays bounded
-# Labels leave out a drive's first second and its last five. With this overlap, pieces lose nothing by that.
-OVERLAP = 6 * RATE
+# Labels leave out a drive's first second and its last five. With this overlap, pieces lose nothing by that,
+# and each crossing is scored in exactly one.
+OVERLAP = HEAD + HORIZON + STAY - 1
 SORT_EVERY = 200  # batches of steps
 
 

@@ -94,6 +94,7 @@ class Experiment:
             base,
             Windows(frames, frames.paper_weights(), self.source, seed),
             schedule,
+            2 * (schedule.pretraining + schedule.correspondence + schedule.fine_tuning),
             priors(settings),
             explicit=lambda: new_converter(settings),
             softmax=lambda: new_converter(settings.model_copy(update={"transform": "softmax"})),

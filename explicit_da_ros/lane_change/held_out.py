@@ -46,10 +46,13 @@ def _log_losses(drives: Sequence[Drive]) -> Floats:
     return np.array(list(totals.values()))
 
 
-def compare(before: Sequence[Drive], after: Sequence[Drive], settings: ModelSettings) -> dict[str, Any]:
+def compare(
+    before: Sequence[Drive], after: Sequence[Drive], settings: ModelSettings, calibrated: bool
+) -> dict[str, Any]:
     """Both models' figures on the same drives, and a verdict: `better`, `unclear` or `no better`.
 
-    Alarms are too few for a test, so the log loss of every step decides, resampled by vehicle.
+    False alarms at equal lead must not rise. They are usually too few to prove a gain, so where both models
+    are `calibrated`, the log loss of every step does that, resampled by vehicle.
     """
     result: dict[str, Any] = {}
     old, new = _log_losses(before), _log_losses(after)
@@ -60,9 +63,27 @@ def compare(before: Sequence[Drive], after: Sequence[Drive], settings: ModelSett
         summary = board.summary()
         result |= {"vehicles": len(losses), "crossings": summary["crossings"]}
         loss = {"value": float(losses[:, 0].sum() / losses[:, 1].sum()), "low": None, "high": None}
-        result[name] = {**summary["predictors"][MODEL], "log_loss": loss}
-    gains = old[:, 0] - new[:, 0]
-    resampled = np.random.default_rng(0).choice(gains, (RESAMPLES, len(gains))).sum(axis=1)
-    certain = np.percentile(resampled, 5) > 0
-    result["verdict"] = "no better" if gains.sum() <= 0 else "better" if certain else "unclear"
-    return result
+        result[name] = summary["predictors"][MODEL] | ({"log_loss": loss} if calibrated else {})
+    return {
+        **result,
+        "verdict": verdict(result["before"], result["after"], old[:, 0] - new[:, 0] if calibrated else None),
+    }
+
+
+def verdict(before: dict[str, Any], after: dict[str, Any], loss_gains: Floats | None) -> str:
+    """From two models' figures, and by how much the second lowered each vehicle's log loss."""
+    keys = ("false_alarms_at_autoware_lead", "false_alarms_at_1.2_s")
+    # A lead that is out of reach counts as endless false alarms.
+    old, new = (
+        np.array([np.inf if f[key]["value"] is None else f[key]["value"] for key in keys])
+        for f in (before, after)
+    )
+    if loss_gains is None:
+        gained = (new < old).any()
+        certain = (new < [before[key]["low"] or 0 for key in keys]).any()
+    else:
+        resampled = np.random.default_rng(0).choice(loss_gains, (RESAMPLES, len(loss_gains))).sum(axis=1)
+        gained, certain = loss_gains.sum() > 0, np.percentile(resampled, 5) > 0
+    if not gained or ((new > old).any() and not (new < old).any()):
+        return "no better"
+    return "better" if certain and (new <= old).all() else "unclear"

@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from explicit_da_ros.arrays import Floats
-from explicit_da_ros.lane_change.decision import decide
+from explicit_da_ros.lane_change.decision import decide, on_existing_lanes
 from explicit_da_ros.lane_change.drives import Drive
 from explicit_da_ros.lane_change.features import FeatureFilter
 from explicit_da_ros.lane_change.model_settings import ModelSettings
@@ -37,7 +37,8 @@ def judged(network: nn.Module, settings: ModelSettings, drives: Sequence[Drive])
     """The drives with the verdicts that a predictor with this network would give."""
     results = []
     inputs = sequences([drive.motion for drive in drives], settings)
-    for drive, probabilities in zip(drives, forward(network, inputs), strict=True):
+    for drive, outputs in zip(drives, forward(network, inputs), strict=True):
+        probabilities = on_existing_lanes(outputs, drive.motion)
         probabilities[: settings.warm_up] = np.nan
         decisions = decide(probabilities, settings, settings.trigger)
         results.append(replace(drive, probabilities=probabilities, decisions=decisions))

@@ -12,7 +12,7 @@ import numpy as np
 from explicit_da_ros.arrays import Floats, Ints
 from explicit_da_ros.bundle.store import Bundle, Graph
 from explicit_da_ros.errors import InputError
-from explicit_da_ros.lane_change.decision import resume
+from explicit_da_ros.lane_change.decision import on_existing_lanes, resume
 from explicit_da_ros.lane_change.drives import Drive, DriveLog, rounds
 from explicit_da_ros.lane_change.features import FeatureFilter
 from explicit_da_ros.lane_change.labels import UNKNOWN
@@ -128,6 +128,7 @@ class LaneChangePredictor:
         self._state[fresh], self._held[fresh] = 0, self._held[-1]
         features = self._features[slots] = self._filter.step(self._features[slots], steps.motion, steps.age)
         probabilities, converted, matrices, self._state[slots] = self._graph(features, self._state[slots])
+        probabilities = on_existing_lanes(probabilities, steps.motion)
         before = self._held[slots, 3:4], self._waited[slots]
         decisions, self._waited[slots] = resume(probabilities[:, None], *before, settings, settings.trigger)
         parts = [probabilities, decisions, features, converted, matrices.reshape(len(slots), -1)]

@@ -1,4 +1,7 @@
-"""The rules that people use today. Each decides a whole drive under k settings at once: (k, steps)."""
+"""The rules that people use today. Each decides a whole drive under k settings at once: (k, steps).
+
+None points to a lane that does not exist: Autoware gives such a path no weight.
+"""
 
 from itertools import product
 
@@ -8,7 +11,7 @@ from scipy.signal import lfilter
 from explicit_da_ros.arrays import Bools, Floats, Ints
 from explicit_da_ros.lane_change.grid import RATE
 from explicit_da_ros.lane_change.labels import FOLLOW, LEFT, RIGHT
-from explicit_da_ros.lane_change.motion import ENTERED, OFFSET, SIDEWAYS, SPEED, WIDTH
+from explicit_da_ros.lane_change.motion import ENTERED, HAS_LEFT, HAS_RIGHT, OFFSET, SIDEWAYS, SPEED, WIDTH
 
 # Autoware's map_based_prediction, with its default parameters.
 HISTORY = 11  # steps back to the newest sample that is more than 1 s old
@@ -33,7 +36,7 @@ CROSSING_GRID = np.array(
 # The best of those on the US-101 training tracks: at Autoware's lead first, then from 0.3 to 2 s of lead.
 CROSSING_TUNED = np.array(
     [
-        (1.0, 0.6, 0.4), (0.75, 0.6, -0.1), (1.5, 1.0, -0.1), (0.75, 0.8, 0.0), (0.75, 1.0, 0.0),
+        (2.5, 2.5, 0.1), (0.75, 0.6, -0.1), (1.5, 1.0, -0.1), (1.0, 1.25, -0.2), (0.75, 1.0, 0.0),
         (2.5, 2.0, 0.0), (2.5, 1.0, 0.3), (1.5, 1.5, 0.2), (1.5, 0.8, 0.5), (1.0, 1.0, 0.5),
         (0.2, 0.2, 0.7), (2.5, 0.8, 0.7), (2.5, 1.25, 0.7), (2.5, 2.5, 0.6), (2.5, 0.4, 0.9),
         (2.5, 2.0, 0.8), (0.1, 0.0, 1.0),
@@ -48,7 +51,7 @@ def autoware_distance(motion: Floats, shrinks: Floats = SHRINKS) -> Ints:
     then = np.maximum(np.arange(len(motion)) - HISTORY, 0)
     shrunk = motion[then, WIDTH] / 2 - side * motion[then, OFFSET] - distance
     judged = (lane == lane[then]) & (np.arange(len(motion)) >= HISTORY)
-    return _debounce(_sides(side, judged & _moving(motion) & (shrunk > shrinks[:, None])))
+    return _possible(motion, _debounce(_sides(side, judged & _moving(motion) & (shrunk > shrinks[:, None]))))
 
 
 def autoware_time(motion: Floats, horizons: Floats = HORIZONS) -> Ints:
@@ -61,7 +64,7 @@ def autoware_time(motion: Floats, horizons: Floats = HORIZONS) -> Ints:
         if len(steps) > 1:
             velocity[steps[1:]] = lfilter([k, k], [2 + k, k - 2], motion[steps[1:], SIDEWAYS])
     due = distance < horizons[:, None] * side * velocity
-    return _debounce(_sides(side, due & (distance < BOUNDARY_DISTANCE) & _moving(motion)))
+    return _possible(motion, _debounce(_sides(side, due & (distance < BOUNDARY_DISTANCE) & _moving(motion))))
 
 
 def time_to_crossing(motion: Floats, settings: Floats = CROSSING_TUNED) -> Ints:
@@ -71,7 +74,7 @@ def time_to_crossing(motion: Floats, settings: Floats = CROSSING_TUNED) -> Ints:
     velocities = np.array([lfilter([gain], [1, gain - 1], motion[:, SIDEWAYS]) for gain in gains], np.float32)
     ahead, margin = settings.T[1:, :, None].astype(np.float32)
     offset = motion[:, OFFSET] + ahead * velocities[which]
-    return _sides(offset, np.abs(offset) > motion[:, WIDTH] / 2 - margin)
+    return _possible(motion, _sides(offset, np.abs(offset) > motion[:, WIDTH] / 2 - margin))
 
 
 def _nearer_boundary(motion: Floats) -> tuple[Floats, Floats]:
@@ -85,6 +88,12 @@ def _moving(motion: Floats) -> Bools:
 
 def _sides(leftward: Floats, firing: Bools) -> Ints:
     return np.where(firing, np.where(leftward > 0, np.int8(LEFT), np.int8(RIGHT)), np.int8(FOLLOW))
+
+
+def _possible(motion: Floats, decisions: Ints) -> Ints:
+    for side, neighbour in ((LEFT, HAS_LEFT), (RIGHT, HAS_RIGHT)):
+        decisions[(decisions == side) & (motion[:, neighbour] == 0)] = FOLLOW
+    return decisions
 
 
 def _debounce(raw: Ints) -> Ints:

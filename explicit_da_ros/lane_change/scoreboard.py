@@ -32,6 +32,7 @@ TRIGGERS = np.array([0.02, 0.04, 0.07, *np.arange(0.1, 0.96, 0.05), 0.98, 0.995]
 REFERENCE_LEAD = 1.2  # s
 GROUPS = 512  # vehicles are hashed into this many tallies, which the intervals resample
 RESAMPLES = 400
+FEWEST_GROUPS = 5  # for an interval
 BINS = 10
 
 
@@ -144,6 +145,8 @@ class Scoreboard:
             return {}
         counts = np.random.default_rng(0).multinomial(len(groups), [1 / len(groups)] * len(groups), RESAMPLES)
         stacks = {name: np.array([tallies[g] for g in groups]) for name, tallies in self._tallies.items()}
+        if len(groups) < FEWEST_GROUPS:
+            counts[:] = 0  # which makes every resampled figure undefined
         return {
             name: (Metrics.of(stack.sum(axis=0)), Metrics.of(np.tensordot(counts, stack, 1)))
             for name, stack in stacks.items()
@@ -157,7 +160,9 @@ def _resampled_at(lead: Floats | float, resampled: Metrics) -> Floats:
 
 def _interval(samples: Floats) -> Floats:
     """The middle 95% along the first axis. NaN sorts last, so a lead often out of reach has no top."""
-    return np.sort(samples, axis=0)[[int(0.025 * len(samples)), int(0.975 * len(samples)) - 1]]
+    ends = np.sort(samples, axis=0)[[int(0.025 * len(samples)), int(0.975 * len(samples)) - 1]]
+    # Resampling events that never happened shows no spread, which is not certainty.
+    return np.where(ends[0] == ends[1], np.nan, ends)
 
 
 def _figure(value: Floats | float, samples: Floats) -> dict[str, float | None]:

@@ -86,6 +86,7 @@ def test_adapt_says_when_it_gained_nothing(run, table, tmp_path):
 def test_adapt_refuses_too_few_lane_changes_and_wrong_options(run, table, tmp_path):
     few = write_table(tmp_path / "few.csv", joined(changer("a"), changer("b", side=0)))
     assert "too thin" in run("adapt", few, "--out", tmp_path / "new", status=1)
+    assert "--prior" in run("adapt", table, "--out", tmp_path / "new", "--pretraining", 5, status=1)
     assert "mode" in run("adapt", table, "--out", tmp_path / "new", "--mode", 3, status=1)
 
 

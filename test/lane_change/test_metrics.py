@@ -7,6 +7,7 @@ from lane_change_builders import WIDTH, change, motion_of
 from explicit_da_ros.lane_change import metrics, rules
 from explicit_da_ros.lane_change.decision import decide, resume
 from explicit_da_ros.lane_change.drives import Drive
+from explicit_da_ros.lane_change.held_out import verdict
 from explicit_da_ros.lane_change.labels import FOLLOW, LEFT, RIGHT, UNKNOWN, label
 from explicit_da_ros.lane_change.model_settings import ModelSettings
 from explicit_da_ros.lane_change.paths import mirrored, shifted
@@ -112,6 +113,32 @@ def test_rules_are_causal_and_symmetric(rule):
         assert (rule(mirrored(motion)) == 2 - rule(motion)).all()
 
 
+@pytest.mark.parametrize("rule", [rules.autoware_distance, rules.autoware_time, rules.time_to_crossing])
+def test_no_rule_points_to_a_lane_that_does_not_exist(rule):
+    assert (rule(motion_of(2 + 0.45 * change(TIME)))[0] == LEFT).any()
+    assert (rule(motion_of(3 + 0.45 * change(TIME))) != LEFT).all()
+
+
+@pytest.mark.parametrize(
+    "alarms, loss_gains, expected",
+    [
+        ((0.5, 1.0), [1, 2, 1, 2], "better"),
+        ((0.5, 1.0), [4, -3, 1, -1], "unclear"),
+        ((0.5, 1.0), [-1, -1], "no better"),
+        ((1.5, None), [1, 2, 1, 2], "no better"),
+        ((0.5, 3.0), [1, 2, 1, 2], "unclear"),
+        ((0.5, 1.0), None, "better"),
+        ((0.9, 1.9), None, "unclear"),
+    ],
+)
+def test_an_adaptation_is_better_only_if_false_alarms_did_not_rise(alarms, loss_gains, expected):
+    def figures(values):
+        keys = ("false_alarms_at_autoware_lead", "false_alarms_at_1.2_s")
+        return {key: {"value": value, "low": 0.7} for key, value in zip(keys, values, strict=True)}
+
+    assert verdict(figures((1.0, 2.0)), figures(alarms), loss_gains and np.array(loss_gains)) == expected
+
+
 def test_shifting_a_drive_moves_its_crossing():
     motion = motion_of(change(TIME, 15))
     np.testing.assert_allclose(shifted(motion, 0), motion, atol=1e-4)
@@ -129,4 +156,4 @@ def test_the_scoreboard_names_events_and_says_what_is_undefined():
     assert board.summary()["predictors"][MODEL]["lead"]["value"] is None and board.curves() == {}
     events = board.add(drive(change(TIME, 15)))
     assert [(e.kind, e.time, e.seconds) for e in events] == [("crossing", 115, 1), ("false alarm", 103, 0.5)]
-    assert board.summary()["predictors"][MODEL]["lead"]["value"] == 1
+    assert board.summary()["predictors"][MODEL]["lead"] == {"value": 1, "low": None, "high": None}

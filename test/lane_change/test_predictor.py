@@ -196,6 +196,13 @@ def test_leaving_the_map_or_driving_against_it_gives_no_verdict(predictor):
     assert (predictor.predict(track(time, 500 - 20 * time, MIDDLE)).decisions == UNKNOWN).all()
 
 
+def test_a_side_with_no_lane_has_no_probability(predictor):
+    time = np.arange(100) / 10
+    verdicts = predictor.predict(track(time, 10 + 20 * time, MIDDLE + WIDTH + 2 * change(time, 6)))
+    assert (verdicts.probabilities[5:, LEFT] == 0).all() and (verdicts.decisions[5:] == FOLLOW).all()
+    assert_close(verdicts.probabilities[5:].sum(axis=1), 1)
+
+
 def test_a_road_join_is_no_event_and_no_jump(predictor):
     # The second road lists its lanes in the other order, as a reversed reference line would.
     second = [
@@ -294,7 +301,14 @@ def test_pieces_of_a_long_drive_count_each_step_and_crossing_once(monkeypatch):
     pieces, cut = counts()
     assert pieces == 4 and cut[CROSSINGS] == whole[CROSSINGS] == 7
     # Beside a cut, up to 1 s that a crossing just out of sight would have excused counts as `follow`.
-    assert 0 <= cut[FOLLOW_STEPS] - whole[FOLLOW_STEPS] <= 10 * (pieces - 1)
+    assert -pieces < cut[FOLLOW_STEPS] - whole[FOLLOW_STEPS] <= 10 * (pieces - 1)
+
+
+@pytest.mark.parametrize("step", [279, 280, 281])
+def test_a_crossing_at_the_seam_of_two_pieces_is_scored_once(monkeypatch, step):
+    monkeypatch.setattr(drive_log, "LONGEST", 300)
+    drives = drives_of(three_lanes(), changer(seconds=40, middle=step / 10))
+    assert len(drives) == 2 and sum(len(label(drive.motion).crossings) for drive in drives) == 1
 
 
 def test_inference_imports_nothing_heavy():

@@ -2,7 +2,12 @@
 
 import pytest
 
+from explicit_da_ros.lane_change.drives import find_drives
+from explicit_da_ros.lane_change.labels import label
+from explicit_da_ros.lane_change.metrics import CROSSINGS, Metrics, tally
+from explicit_da_ros.lane_change.motion import HAS_LEFT, HAS_RIGHT
 from explicit_da_ros.lane_change.predictor import LaneChangePredictor
+from explicit_da_ros.lane_change.rules import autoware_distance
 from explicit_da_ros.lane_change.scoreboard import AUTOWARE, CROSSING_HERE, MODEL, Scoreboard
 from explicit_da_ros.recordings.track_sources import load_tracks
 from explicit_da_ros.road.lane_map import LaneMap
@@ -29,11 +34,14 @@ def us101(data):
     return figures(*load_tracks(data / "ngsim/us101_test.csv", data / "ngsim/us101.xodr"))
 
 
-def test_autowares_rule_gives_its_known_figures(us101):
-    crossings, values = us101
-    assert crossings == 64
-    assert values[AUTOWARE]["lead"] == pytest.approx(0.84, abs=0.02)
-    assert values[AUTOWARE]["false_alarms"] == pytest.approx(6.1, abs=0.1)
+def test_autowares_rule_gives_its_known_figures_with_lanes_on_every_side(data):
+    total = 0
+    for drive in find_drives(*load_tracks(data / "ngsim/us101_test.csv", data / "ngsim/us101.xodr")):
+        drive.motion[:, [HAS_LEFT, HAS_RIGHT]] = 1
+        total += tally(autoware_distance(drive.motion), label(drive.motion))[0]
+    assert total[CROSSINGS] == 64
+    assert Metrics.of(total).lead == pytest.approx(0.84, abs=0.02)
+    assert Metrics.of(total).false_alarms == pytest.approx(6.1, abs=0.1)
 
 
 def test_an_eighth_of_autowares_false_alarms_at_its_lead(us101):
