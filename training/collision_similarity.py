@@ -66,7 +66,9 @@ def film(camera: Camera, setup: Setup, times: Floats) -> Iterator[Frame]:
             time, list(map(str, range(count))), places, np.zeros(count), 0 * places, np.ones(count, bool)
         )
         image = camera.render(np.array([setup.speed * time, 0, 0]), np.radians(setup.turn) * time, cars)
-        yield Frame(time, cv2.GaussianBlur(image, (0, 0), setup.blur) if setup.blur else image, "bgra8")
+        yield Frame(
+            time, np.asarray(cv2.GaussianBlur(image, (0, 0), setup.blur)) if setup.blur else image, "bgra8"
+        )
 
 
 def resnet_18(weights_file: Path) -> Features:
@@ -171,7 +173,9 @@ def table_of(results: pd.DataFrame, keys: Sequence[str]) -> str:
     for key, group in results.groupby(list(keys), sort=False):
         digits = [0 if name.startswith(("FID", "Confidence")) else 2 for name in measures]
         cells = zip(group[measures].mean(), group[measures].std(ddof=0), digits, strict=True)
-        rows.append([*key, *(f"{mean:.{places}f} ± {spread:.{places}f}" for mean, spread, places in cells)])
+        rows.append(
+            [*map(str, key), *(f"{mean:.{places}f} ± {spread:.{places}f}" for mean, spread, places in cells)]
+        )
     return "".join(f"| {' | '.join(row)} |\n" for row in rows)
 
 

@@ -1,5 +1,6 @@
 """`explicit-da collision`."""
 
+from contextlib import closing
 from enum import Enum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -99,7 +100,7 @@ def train(
     from explicit_da_ros.settings import checked
 
     check_free(out, overwrite)
-    values = PRESETS[network.value].model_dump() | {"horizon": horizon}
+    values: dict[str, Any] = PRESETS[network.value].model_dump() | {"horizon": horizon}
     values["input"] |= {
         name: size for name, size in (("width", width), ("height", height)) if size is not None
     }
@@ -219,7 +220,7 @@ def explain(
     from explicit_da_ros.reports.collision_video import ExplanationVideo
 
     network, judged = load_network(Bundle.open(model, "collision")).to(torch_device(device)), False
-    with staged(out, overwrite) as draft, ExplanationVideo(draft, network.settings) as film:
+    with staged(out, overwrite) as draft, closing(ExplanationVideo(draft, network.settings)) as film:
         for frame, saliency, verdict in progress(
             explained(network, read_frames(video, rate, image_topic)), "Explaining"
         ):

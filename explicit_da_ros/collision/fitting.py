@@ -43,7 +43,6 @@ class Stage(Settings):
     weight_decay: float = Field(default=0.05, ge=0)
     frozen_encoder: bool = False  # train only the head, on features that are computed once
     frozen_statistics: bool = False  # keep the normalisation, which a few clips would estimate badly
-    extra_targets: bool = True
 
 
 @dataclass(frozen=True)
@@ -154,10 +153,14 @@ def _restore(checkpoint: Path, parts: Mapping[str, Any]) -> int:
 
 
 def _training_mode(network: CollisionNetwork, stage: Stage, machine: Machine) -> nn.Module:
-    losses = Losses(network, stage.extra_targets).train()
+    losses = Losses(network).train()
     if stage.frozen_statistics:
         network.encoder.eval()
-    return DistributedDataParallel(losses, find_unused_parameters=True) if machine.processes > 1 else losses
+    return (
+        DistributedDataParallel(losses, find_unused_parameters=stage.frozen_encoder)
+        if machine.processes > 1
+        else losses
+    )
 
 
 def _schedule(step: int, steps: int) -> float:

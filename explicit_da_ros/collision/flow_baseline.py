@@ -1,6 +1,7 @@
 """The baseline that learns nothing: mean optical flow in the middle of the image."""
 
 from collections import deque
+from typing import Any
 
 import cv2
 import numpy as np
@@ -14,6 +15,8 @@ from explicit_da_ros.recordings.stamped import Frame
 
 HALF_SCORE = 2.0  # pixels a step at which the score is one half
 SMOOTHING = 5  # steps
+# Pyramid scale and levels, window, iterations, polynomial size and sigma, flags.
+FARNEBACK: Any = (0.5, 3, 9, 2, 5, 1.1, 0)
 
 
 class FlowBaseline:
@@ -43,9 +46,9 @@ class FlowBaseline:
             self._forget()
         if not steps:
             return self._verdict and self._verdict.held()
-        grey = cv2.convertScaleAbs(picture(frame, shape))
+        grey = np.rint(picture(frame, shape)).astype(np.uint8)
         if self._last is not None:
-            flow = cv2.calcOpticalFlowFarneback(self._last[1], grey, None, 0.5, 3, 9, 2, 5, 1.1, 0)  # type: ignore[call-overload]
+            flow = cv2.calcOpticalFlowFarneback(self._last[1], grey, None, *FARNEBACK)
             middle = flow[shape.height // 4 : -shape.height // 4, shape.width // 4 : -shape.width // 4]
             span = max((frame.time - self._last[0]) * shape.rate, 0.5)
             self._speeds.append(float(np.hypot(middle[..., 0], middle[..., 1]).mean()) / span)

@@ -19,7 +19,7 @@ FLOW_X = 3  # the motion input's channels: picture, short difference, long diffe
 class Tick(NamedTuple):
     restarted: bool  # everything before this frame is void
     steps: int  # how many of the model's steps this frame stands for: 0 between steps, over 1 at low rates
-    index: int  # of the last of them, from 0
+    number: int  # of the last of them, from 0
 
 
 class StepClock:
@@ -72,7 +72,7 @@ class InputStream:
         # Half local, for uneven light. The other half and the floor keep faint texture and noise faint.
         strength = np.abs(detail)
         contrast = 0.5 * (cv2.blur(strength, (21, 21)) + strength.mean()) + 1.5
-        self._seen.append(_Seen(frame.time, cv2.convertScaleAbs(grey), detail, contrast))
+        self._seen.append(_Seen(frame.time, np.rint(grey).astype(np.uint8), detail, contrast))
         steps = min(steps, index + 1 - self._settings.lag)
         return restarted, [self._motion()] * steps if steps > 0 else []
 

@@ -16,9 +16,9 @@ WEIGHTS = {"collision": 0.3, "other_horizons": 0.3, "road_user": 7.0, "looming":
 class Losses(nn.Module):
     """A batch in, its losses by name out."""
 
-    def __init__(self, network: CollisionNetwork, extra_targets: bool) -> None:
+    def __init__(self, network: CollisionNetwork) -> None:
         super().__init__()
-        self.network, self._extra_targets = network, extra_targets
+        self.network = network
 
     def forward(self, batch: Mapping[str, Tensor]) -> dict[str, Tensor]:
         if "features" in batch:
@@ -29,9 +29,7 @@ class Losses(nn.Module):
         gain = torch.empty(len(inputs), 1, inputs.shape[-1], 1, 1, device=inputs.device).uniform_(0.85, 1.15)
         features, maps = encoder.summarise(encoder.body(scaled.mul_(gain).flatten(0, 1)))
         losses = self._label_losses(features.unflatten(0, inputs.shape[:2]), batch["time_to_contact"])
-        if self._extra_targets:
-            losses |= _map_losses(maps.float(), batch["maps"].flatten(0, 1), batch["has_maps"].flatten())
-        return losses
+        return losses | _map_losses(maps.float(), batch["maps"].flatten(0, 1), batch["has_maps"].flatten())
 
     def _label_losses(self, features: Tensor, contact: Tensor) -> dict[str, Tensor]:
         head, settings = self.network.head, self.network.settings
@@ -48,7 +46,7 @@ class Losses(nn.Module):
         weight = ~contact.isnan() * torch.arange(1, steps + 1, device=contact.device)
         errors = binary_cross_entropy_with_logits(logits, labels, reduction="none") * weight[..., None]
         means = errors.sum(dim=(0, 1)) / weight.sum().clamp(min=1)
-        return {"collision": means[0]} | ({"other_horizons": means[1:].mean()} if self._extra_targets else {})
+        return {"collision": means[0], "other_horizons": means[1:].mean()}
 
 
 def _map_losses(logits: Tensor, maps: Tensor, known: Tensor) -> dict[str, Tensor]:

@@ -167,7 +167,8 @@ def _warning_figures(outcomes: Sequence[_Outcome]) -> dict[str, float]:
 
 def _figures(outcomes: Sequence[_Outcome], boundary: float) -> dict[str, float]:
     safe = [outcome.trace.score for outcome in outcomes if outcome.trace.clip.impact_time is None]
-    negative, figures = np.sort(np.concatenate([[], *safe])), {}
+    negative = np.sort(np.concatenate([[], *safe]))
+    figures: dict[str, float] = {}
     for lead in LEADS:
         positive, _, start = np.reshape(
             [outcome.at[lead] for outcome in outcomes if lead in outcome.at], (-1, 3)

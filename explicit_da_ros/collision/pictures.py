@@ -1,11 +1,13 @@
 """A camera image of any size and encoding as the small picture that a network sees."""
 
 from functools import lru_cache
+from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
-from explicit_da_ros.arrays import Floats, Pixels
+from explicit_da_ros.arrays import Floats
 from explicit_da_ros.collision.settings import Input
 from explicit_da_ros.errors import InputError
 from explicit_da_ros.recordings.stamped import Frame
@@ -40,10 +42,10 @@ def crop_of(shape: tuple[int, ...], settings: Input) -> tuple[slice, slice]:
     return slice(top, top + rows), slice(left, left + columns)
 
 
-def picture(frame: Frame, settings: Input) -> Pixels | Floats:
+def picture(frame: Frame, settings: Input) -> NDArray[Any]:
     """Grey (height, width) for the motion input, else RGB (height, width, 3); from 0 to 255."""
     _, to_grey, to_rgb = _ENCODINGS[frame.encoding]
-    pixels = frame.pixels[crop_of(frame.pixels.shape, settings)]
+    pixels: NDArray[Any] = frame.pixels[crop_of(frame.pixels.shape, settings)]
     size = round(settings.width * settings.magnification), round(settings.height * settings.magnification)
     # Grey is cheaper to make than colour is to shrink, while RGB is cheaper to make once it is small.
     if settings.kind == "motion":
@@ -56,14 +58,14 @@ def picture(frame: Frame, settings: Input) -> Pixels | Floats:
     return magnify(pixels, settings.height, settings.width, settings)
 
 
-def _shrink(pixels: Pixels, size: tuple[int, int]) -> Pixels:
+def _shrink(pixels: NDArray[Any], size: tuple[int, int]) -> NDArray[Any]:
     # Halving averages every pixel and is many times faster than INTER_AREA at an odd ratio.
     while pixels.shape[1] >= 2 * size[0]:
         pixels = cv2.resize(pixels, (pixels.shape[1] // 2, pixels.shape[0] // 2))
     return cv2.resize(pixels, size)
 
 
-def magnify(pixels: Pixels | Floats, height: int, width: int, settings: Input) -> Floats:
+def magnify(pixels: NDArray[Any], height: int, width: int, settings: Input) -> Floats:
     """Shrink by averaging, sparing the centre at the cost of the edges. Channels come last."""
     rows, columns = map(_averaging, pixels.shape[:2], (height, width), settings.magnifications)
     planes = np.moveaxis(np.atleast_3d(pixels), 2, 0).astype(np.float32)

@@ -38,7 +38,11 @@ class ExplanationVideo(VideoWriter):
             colours = cv2.applyColorMap((255 * heat).astype(np.uint8), cv2.COLORMAP_INFERNO)
             image = cv2.blendLinear(colours, image, opacity, 1 - opacity)
         self._recent.append(verdict)
-        self.write(np.vstack([draw_collision(Frame(frame.time, image), verdict), self._curve(frame.time)]))
+        self.write(
+            np.vstack(
+                [draw_collision(Frame(frame.time, np.asarray(image)), verdict), self._curve(frame.time)]
+            )
+        )
 
     def _curve(self, time: float) -> Pixels:
         panel = np.full((CURVE_HEIGHT, WIDTH, 3), BLACK, np.uint8)

@@ -20,6 +20,7 @@ from explicit_da_ros.simulation.camera.scenery import Clearing, Scenery, backdro
 
 NEAR, FAR, DRAW_DISTANCE = 0.15, 3000.0, 220.0  # m
 PASSES = ("SOLID", "ACTOR", "CUTOUT", "SHADOW", "GROUND", "SKYLINE", "SKY")
+DARKEN: Any = (moderngl.ZERO, moderngl.ONE_MINUS_SRC_ALPHA, moderngl.ZERO, moderngl.ONE)  # spares alpha
 USUAL_SIZE = {True: (4.6, 1.85, 1.5), False: (0.5, 0.6, 1.75)}  # m, by `is_vehicle`, where none is given
 
 
@@ -187,14 +188,14 @@ class Camera:
         studio.set([batch.name for batch in self._backdrop], view=centred, origin=position[:2] % 1000)
 
         self._canvas.use()
-        self._canvas.clear(*look.zenith, 1.0)
+        self._canvas.clear(color=(*look.zenith, 1.0))
         context.enable_only(moderngl.DEPTH_TEST)
         # Near things come first, so that the depth test spares the shading of what they hide.
         self._draw_actors(actors, view, position[2])
         for batch in (self._still["SOLID"], self._still["CUTOUT"], *self._backdrop):
             batch.draw()
         context.enable(moderngl.BLEND)
-        context.blend_func = (moderngl.ZERO, moderngl.ONE_MINUS_SRC_ALPHA, moderngl.ZERO, moderngl.ONE)
+        context.blend_func = DARKEN
         self._canvas.depth_mask = False
         self._still["SHADOW"].draw()
         self._actor_shadows.draw()
@@ -245,13 +246,13 @@ class Camera:
             designs[zlib.crc32(f"{self.look.seed} {actors.ids[index]}".encode()) % len(designs)].draw()
         along, across = 1.12 * models[:, :3, 0], 1.25 * models[:, :3, 1]
         corner = models[:, :3, 3] - (along + across) / 2 + self.look.sun * (-0.3, -0.3, 0) + 0.06 * meshes.UP
-        darkness = np.full(3, 0.55 + 0.35 * min(np.linalg.norm(self.look.sun), 1))
+        darkness = np.full(3, 0.55 + 0.35 * float(np.linalg.norm(self.look.sun)))
         shadows = meshes.quads(meshes.sheet(corner, along, across), self._shadow_layer, darkness)
         self._actor_shadows.fill(shadows)
 
     def close(self) -> None:
-        batches = (*self._still.values(), *self._backdrop, self._actor_shadows)
-        for resource in (*batches, self._canvas, *self._buffers):
+        resources: list[Any] = [*self._still.values(), *self._backdrop, self._actor_shadows]
+        for resource in (*resources, self._canvas, *self._buffers):
             resource.release()
 
     def __enter__(self) -> "Camera":

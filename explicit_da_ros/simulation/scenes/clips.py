@@ -71,7 +71,7 @@ def _render_episode(
     """Write scenes on one street as videos with their targets, in the seed's look and through its camera."""
     rng, street = np.random.default_rng([seed, 5]), scenes[0].street
     dash, look, clips = DashCamera(rng, size, bridge_share), random_look(seed, style), []
-    clearings = [(*street.pose(np.array(s), 0.0)[:2], rng.uniform(15, 50)) for s in street.crossings]
+    clearings = [(x, y, rng.uniform(15, 50)) for x, y, _ in street.pose(np.array(street.crossings), 0.0)]
     quality = int(rng.integers(17, 29))
     with Camera(street.lanes(), look, dash.lens, clearings) as camera:
         for scene in (scene for scene in scenes if len(scene.shown) >= SHORTEST):

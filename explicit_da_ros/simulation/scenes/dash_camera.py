@@ -49,7 +49,7 @@ class DashCamera:
         rng = self._rng
 
         def stain(slope: float) -> Floats:
-            return cv2.resize(noise(rng, slope), self.size)
+            return np.asarray(cv2.resize(noise(rng, slope), self.size))
 
         gain = rng.uniform(0.6, 1.5) * (1 - rng.uniform(0, 0.4) * radius)
         veil = rng.choice([0, 0, 0, 8, 20]) * (1 + stain(rng.uniform(1.5, 2.5))).clip(0)
@@ -91,11 +91,11 @@ class DashCamera:
 
     def distort(self, image: Pixels) -> Pixels:
         """An image through `lens` as this camera's glass would show it."""
-        return cv2.remap(image, self._source, None, cv2.INTER_LINEAR)
+        return np.asarray(cv2.remap(image, self._source, None, cv2.INTER_LINEAR))
 
     def develop(self, image: Pixels) -> Pixels:
         """A distorted BGRA image as a finished BGR frame."""
-        frame = cv2.cvtColor(image, cv2.COLOR_BGRA2BGR)
+        frame: Pixels = np.asarray(cv2.cvtColor(image, cv2.COLOR_BGRA2BGR))
         if self._clean:
             return frame
         self._exposure += 0.2 * (1 - self._exposure) + self._flicker * self._rng.standard_normal()
@@ -103,4 +103,4 @@ class DashCamera:
         light = cv2.multiply(
             cv2.GaussianBlur(frame, (5, 5), self._blur), self._gain, scale=self._exposure, dtype=cv2.CV_32F
         )
-        return cv2.add(light + self._veil, self._grain[row : row + self.size[1]], dtype=cv2.CV_8U)
+        return np.asarray(cv2.add(light + self._veil, self._grain[row : row + self.size[1]], dtype=cv2.CV_8U))
