@@ -67,8 +67,12 @@ brake_node:
     stale_after: 0.5
     # How long a collision verdict or a lane may be missing, s.
     unknown_after: 3.0
-    # How long a warning must last before braking goes from 3 m/s² to full, s.
-    confirm_time: 0.1
+    # Collision probability above which the car slows ahead of a warning; 1 is never.
+    caution: 0.5
+    # Collision probability from which a warning brings the full brake at once.
+    certainty: 0.97
+    # A less certain warning brings it after this long above 0.8, s.
+    confirm_time: 0.5
     # Full braking outlasts the warning by this, s.
     release_time: 2.0
     # Gentle braking then goes on for this, s.

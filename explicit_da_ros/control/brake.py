@@ -16,7 +16,8 @@ from explicit_da_ros.road.lane_map import LaneMap
 from explicit_da_ros.settings import Settings
 
 State = Literal["clear", "cut_in", "collision", "stale"]
-EASE_OFF = 3.0  # m/s², the most for a cut-in and for a warning that has only just begun
+EASE_OFF = 3.0  # m/s², the most for a cut-in and ahead of a confirmed collision warning
+LIKELY = 0.8  # the probability that a warning has to keep, to be confirmed by lasting
 
 
 class BrakeSettings(Settings):
@@ -28,11 +29,20 @@ class BrakeSettings(Settings):
     unknown_after: float = Field(
         3.0, ge=0.05, le=60, description="How long a collision verdict or a lane may be missing, s."
     )
-    confirm_time: float = Field(
-        0.1,
+    caution: float = Field(
+        0.5,
+        gt=0,
+        le=1,
+        description="Collision probability above which the car slows ahead of a warning; 1 is never.",
+    )
+    certainty: float = Field(
+        0.97,
         ge=0,
-        le=2,
-        description="How long a warning must last before braking goes from 3 m/s² to full, s.",
+        le=1,
+        description="Collision probability from which a warning brings the full brake at once.",
+    )
+    confirm_time: float = Field(
+        0.5, ge=0, le=5, description="A less certain warning brings it after this long above 0.8, s."
     )
     release_time: float = Field(2.0, ge=0, le=30, description="Full braking outlasts the warning by this, s.")
     hold_time: float = Field(4.0, ge=0, le=600, description="Gentle braking then goes on for this, s.")
@@ -61,6 +71,7 @@ class Brake:
             self._stamps["decisions"] = -math.inf
         self._command = Command()
         self._warning: bool | None = None
+        self._probability = 0.0
         self._decisions: tuple[Objects, Ints] | None = None
         self._map: LaneMap | None = None
         self._time = math.inf
@@ -77,9 +88,9 @@ class Brake:
     def set_command(self, time: float, command: Command) -> None:
         self._stamps["command"], self._command = time, command
 
-    def set_warning(self, time: float, warning: bool | None) -> None:
-        """None is no verdict."""
-        self._stamps["warning"], self._warning = time, warning
+    def set_warning(self, time: float, warning: bool | None, probability: float) -> None:
+        """None is no verdict. The probability is that of a collision."""
+        self._stamps["warning"], self._warning, self._probability = time, warning, probability
 
     def set_decisions(self, changing: Objects, sides: Ints) -> None:
         self._stamps["decisions"], self._decisions = changing.time, (changing, sides)
@@ -117,8 +128,7 @@ class Brake:
 
     def _restart(self, time: float) -> None:
         self._last_on_map = self._last_verdict = time
-        self._warning_since = math.inf
-        self._last_confirmed = -math.inf
+        self._likely_since, self._last_warning = math.inf, -math.inf
         self._forget_places()
 
     def _forget_places(self) -> None:
@@ -131,18 +141,29 @@ class Brake:
         if warning is not None:
             self._last_verdict = ego.time
         if reverse and ego.speed < 0.1:  # the camera looks forward, so backing away stays possible
-            warning, self._last_confirmed = False, -math.inf
-        self._warning_since = min(self._warning_since, ego.time) if warning else math.inf
+            self._last_warning = -math.inf
+            return []
+        probability = 0.0 if warning is None else self._probability
+        self._likely_since = (
+            min(self._likely_since, ego.time) if warning and probability > LIKELY else math.inf
+        )
+        confirmed = (
+            probability >= settings.certainty
+            or ego.time - self._likely_since + SAME_STAMP >= settings.confirm_time
+        )
         # Braking calms the picture long before the danger is over, so the brake outlasts the warning.
-        quiet = ego.time - self._last_confirmed - SAME_STAMP
-        braking = quiet <= settings.release_time + settings.hold_time
-        if warning and (braking or ego.time - self._warning_since + SAME_STAMP >= settings.confirm_time):
-            self._last_confirmed = ego.time
+        quiet = ego.time - self._last_warning - SAME_STAMP
+        holding = quiet <= settings.release_time + settings.hold_time
+        if warning and (confirmed or holding):
+            self._last_warning = ego.time
             return [(FULL_BRAKE, "collision", "collision warning")]
-        if braking:
+        if holding:
             deceleration = FULL_BRAKE if quiet <= settings.release_time else GENTLE_BRAKE
             return [(deceleration, "collision", "holding after a collision warning")]
-        return [(EASE_OFF, "collision", "collision warning, not yet confirmed")] if warning else []
+        # Certainty comes late. Slowing before it buys time, and costs little when it is for nothing.
+        if warning or probability > settings.caution:
+            return [(EASE_OFF, "collision", f"caution: the collision probability is {probability:.2f}")]
+        return []
 
     def _unknown(self, ego: Ego) -> list[str]:
         settings, reasons = self.settings, []

@@ -93,7 +93,9 @@ class BrakeNode(VehicleNode[BrakeNodeSettings]):
             raise InputError(
                 f"a warning holds one class, `collision` or `safe`, or none; this has {names[:3]}"
             )
-        self._brake.set_warning(header.time, names == ["collision"] if names else None)
+        warning = names == ["collision"] if names else None
+        score = results[0][1] if results and 0 < results[0][1] <= 1 else 1.0  # it may not be filled in
+        self._brake.set_warning(header.time, warning, score if warning else 1 - score)
         self._hear("warning", header.time)
 
     def _on_decisions(self, raw: bytes) -> None:

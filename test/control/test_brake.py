@@ -22,7 +22,7 @@ def make(lane_map=ROAD, **settings):
     return brake
 
 
-def tick(brake, time, warning=False, car=None, command=GO, silent="", speed=20.0):
+def tick(brake, time, warning=False, car=None, command=GO, silent="", speed=20.0, probability=None):
     """`car` is (metres ahead at time 0, metres to the left, height, speed, yaw, side)."""
     cars = np.reshape([car] if car else [], (-1, 6))
     ahead, left, height, pace, yaw, sides = cars.T
@@ -30,7 +30,7 @@ def tick(brake, time, warning=False, car=None, command=GO, silent="", speed=20.0
     if silent != "command":
         brake.set_command(time, command)
     if silent != "warning":
-        brake.set_warning(time, warning)
+        brake.set_warning(time, warning, probability or float(bool(warning)))
     if silent != "decisions":
         size, vehicles = np.full((len(cars), 3), 4.5), np.ones(len(cars), bool)
         brake.set_decisions(
@@ -59,11 +59,22 @@ def test_a_warning_brakes_fully_then_holds_then_lets_go():
     assert after[-1].command == GO
 
 
-def test_a_warning_shorter_than_the_confirm_time_is_no_hard_brake():
-    brake = make(confirm_time=0.3)
-    actions = ticks(brake, 0, 0.3, warning=True) + ticks(brake, 0.3, 1)
-    assert max(action.command.brake for action in actions) == EASE_OFF / FULL_BRAKE
-    assert actions[-1].state == "clear"
+def test_an_uncertain_warning_slows_the_car_and_brakes_fully_only_if_it_lasts():
+    brake = make()
+    blip = ticks(brake, 0, 0.4, warning=True, probability=0.9) + ticks(
+        brake, 0.4, 1.2, warning=True, probability=0.3
+    )
+    assert {action.command.brake for action in blip} == {EASE_OFF / FULL_BRAKE}
+    assert tick(brake, 1.2).state == "clear"
+    lasting = ticks(brake, 2, 3, warning=True, probability=0.9)
+    assert [action.command.brake == 1 for action in lasting] == [False] * 5 + [True] * 5
+
+
+def test_a_likely_collision_slows_the_car_before_any_warning():
+    assert tick(make(), 0.0, probability=0.4).state == "clear"
+    action = tick(make(), 0.0, probability=0.6)
+    assert (action.state, action.command.brake) == ("collision", EASE_OFF / FULL_BRAKE)
+    assert tick(make(caution=1), 0.0, probability=0.6).state == "clear"
 
 
 def test_the_driver_may_back_away_from_an_obstacle():

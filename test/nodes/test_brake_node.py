@@ -41,7 +41,7 @@ class Bench:
         self.warnings = probe.publisher(Classification, f"/{NODE}/input/warning")
 
     def warn(self, stamp, name):
-        self.warnings.publish(encode_classification(Header.at(stamp, "camera"), [(name, 0.9)]))
+        self.warnings.publish(encode_classification(Header.at(stamp, "camera"), [(name, 0.99)]))
 
     def answer(self, number):
         wait_until(lambda: min(len(self.sent), len(self.states)) >= number)
