@@ -18,7 +18,7 @@ Bundle = Annotated[Path, typer.Option("--out", help="The model bundle to write."
 FOLDS = 4  # one is held out
 VERDICTS = {
     "better": "The adapted model is better on the held-out vehicles.",
-    "unclear": "The adapted model may be no better: its gain on the held-out vehicles is mixed, or within noise.",
+    "unclear": "The adapted model may be no better: its held-out gain is mixed, or within noise.",
     "no better": "The adapted model is no better on the held-out vehicles. Keep the model that you had.",
 }
 

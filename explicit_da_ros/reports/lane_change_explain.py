@@ -132,5 +132,5 @@ def summary_figure(verdicts: Verdicts, names: Sequence[str]) -> Figure:
         scatter.axline((0.5, 0.5), slope=1, color="black", linewidth=0.6)
         scatter.set(xlabel=f"raw {name}", ylabel=f"converted {name}")
     conditioning.set(xscale="log", xlabel="Condition number", ylabel="Share of samples below")
-    conditioning.legend()
+    conditioning.legend(loc="lower right")
     return figure
