@@ -2,6 +2,7 @@
 
 import tempfile
 from collections import deque
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -51,7 +52,7 @@ def measure(model: Path | None, width: int, height: int) -> dict[str, float]:
     shape, encode, judge = predictor.settings.input, bundle.onnx_graph("encoder"), bundle.onnx_graph("head")
     blank = np.zeros((1, shape.height, shape.width, shape.channels), np.uint8)
     window = np.stack([encode(blank)[0]] * shape.steps, axis=1)
-    sides = {
+    sides: dict[str, Callable[[Frame], object]] = {
         "ours": ours,
         "baseline": Eager(bundle, cached=True),
         "whole_window": Eager(bundle, cached=False),

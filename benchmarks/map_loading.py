@@ -10,7 +10,7 @@ from explicit_da_ros.road.opendrive import parse_opendrive
 
 def _sample_with_carla(text: str) -> list[tuple[float, ...]]:
     """The usual way to lanes as arrays: one waypoint for each metre. It builds no index of them."""
-    rows = []
+    rows: list[tuple[float, ...]] = []
     for waypoint in carla.Map("town", text).generate_waypoints(1.0):
         place, yaw = waypoint.transform.location, waypoint.transform.rotation.yaw
         rows.append((place.x, place.y, place.z, yaw, waypoint.lane_width, waypoint.road_id, waypoint.lane_id))

@@ -116,7 +116,7 @@ class LaneChangeNode(PredictorNode[LaneChangeNodeSettings]):
         self._lane_changes.publish(encode_lane_changes(header, objects, verdicts.probabilities))
         if verdicts.faults:
             self.health.fault("; ".join(verdicts.faults[:MOST_FAULTS]))
-        self._count_verdicts(objects, np.count_nonzero(verdicts.decisions >= 0))
+        self._count_verdicts(objects, int((verdicts.decisions >= 0).sum()))
         if self._markers.get_subscription_count():
             self._markers.publish(encode_markers(header, objects, verdicts.probabilities, verdicts.decisions))
         if self._converter.get_subscription_count():
