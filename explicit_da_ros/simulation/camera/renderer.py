@@ -188,7 +188,8 @@ class Camera:
         studio.set([batch.name for batch in self._backdrop], view=centred, origin=position[:2] % 1000)
 
         self._canvas.use()
-        self._canvas.clear(color=(*look.zenith, 1.0))
+        red, green, blue = look.zenith
+        self._canvas.clear(red, green, blue, 1.0)
         context.enable_only(moderngl.DEPTH_TEST)
         # Near things come first, so that the depth test spares the shading of what they hide.
         self._draw_actors(actors, view, position[2])
