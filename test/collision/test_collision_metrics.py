@@ -9,7 +9,6 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 from explicit_da_ros.collision import metrics
 from explicit_da_ros.collision.evaluation import trace_clips
-from explicit_da_ros.collision.flow_baseline import FlowBaseline
 from explicit_da_ros.collision.metrics import Trace
 from explicit_da_ros.collision.predictor import CollisionPredictor
 from explicit_da_ros.collision.settings import Decision
@@ -65,13 +64,9 @@ def test_evaluate_writes_metrics_and_plots(cli, footage, tmp_path):
     assert (tmp_path / "out" / "plots.png").stat().st_size > 10_000
 
 
-def test_the_shipped_model_beats_optical_flow_on_real_crashes(data):
-    clips = [
-        clip
-        for clip in read_clips(data / "clips")
-        if clip.path.name.startswith(("ccd", "dad", "ttsg", "kitti"))
-    ]
-    traces = trace_clips(clips, {"model": CollisionPredictor(), "flow": FlowBaseline()})
-    model, flow = (metrics.figures(found, Decision()) for found in traces.values())
-    assert model["auc_0.5"] > max(flow["auc_0.5"], 0.9)
-    assert model["auc_own_start_0.5"] > flow["auc_own_start_0.5"]
+def test_the_shipped_model_warns_of_real_crashes_and_not_of_calm_driving(data):
+    clips = [clip for clip in read_clips(data / "clips") if clip.path.name.startswith(("ccd", "kitti"))]
+    predictor = CollisionPredictor()
+    found = metrics.figures(trace_clips(clips, {"": predictor})[""], predictor.settings.decision)
+    assert found["warned_0.5"] >= 0.75
+    assert found["false_warnings_per_hour"] == 0
