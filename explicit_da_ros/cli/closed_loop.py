@@ -13,9 +13,9 @@ from explicit_da_ros.errors import explained
 from explicit_da_ros.outputs import staged
 from explicit_da_ros.progress import progress
 
-DEMO = ["cut_in:50001", "stopped_car:50010", "braking_lead:50021", "crossing:50030", "overtaking:50041"]
+DEMO = ["cut_in:50005", "stopped_car:50000", "braking_lead:50011", "crossing:50030", "overtaking:60002"]
 DEMO_FOLDER, SUITE_FILE = Path("build/demo"), Path("build/closed_loop.json")
-DEMO_RATE = 20  # Hz, as the bridge's default
+DEMO_RATE = 10  # Hz, the models' own rate
 GIF_SECONDS = (1.5, 8.0)  # of the first scenario
 
 Bundle = Annotated[Path | None, typer.Option(help="Model bundle folder.", show_default="the shipped model")]
@@ -77,9 +77,9 @@ def demo(
                 results.append(Result(one.name, {"none": judge(without), "both": judge(drive)}))
                 for tick, picture in enumerate(draw_drive(one, moments)):
                     video.write(picture)
-                    if len(results) == 1 and tick % 2 and GIF_SECONDS[0] <= tick / DEMO_RATE < GIF_SECONDS[1]:
+                    if len(results) == 1 and GIF_SECONDS[0] <= tick / DEMO_RATE < GIF_SECONDS[1]:
                         excerpt.append(picture)
-        write_gif(folder / "demo.gif", excerpt, DEMO_RATE / 2)
+        write_gif(folder / "demo.gif", excerpt, DEMO_RATE)
         (folder / "outcomes.json").write_text(json.dumps([asdict(result) for result in results], indent=1))
     show(demo_table(results))
     print(f"The video is {out / 'demo.mp4'}. The outcomes and the nodes' logs are beside it.")

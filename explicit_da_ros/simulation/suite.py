@@ -57,7 +57,9 @@ def run_suite(run: Run, conflicts: int, benign: int, first_seed: int = 0) -> dic
                 crashes.append(name)
     record("none", drives)
     record("both", crashes + drives)
-    record("collision", crashes)
+    for name in crashes:  # where the lane changes never came into play, taking them away changes nothing
+        outcomes[name]["collision"] = outcomes[name]["both"]
+    record("collision", [name for name in crashes if "cut_in" in outcomes[name]["both"].first_action])
     record("lane_change", crashes)
     results = [[Result(name, outcomes[name]) for name in chosen] for chosen in (crashes, drives)]
     return summarise(results[0], results[1], left_out)

@@ -106,5 +106,5 @@ def test_the_demo_prints_a_table_and_writes_a_video_of_every_tick(tmp_path):
     out = tmp_path / "demo"
     result = CliRunner().invoke(app, ["demo", CONFLICT, "--out", str(out)], catch_exceptions=False)
     assert all(text in result.output for text in (CONFLICT, "crash at", "no contact", "cut_in at"))
-    assert sum(1 for _ in read_frames(out / "demo.mp4")) == 20 * scenario(CONFLICT).duration
+    assert sum(1 for _ in read_frames(out / "demo.mp4")) == 10 * scenario(CONFLICT).duration
     assert (out / "demo.gif").stat().st_size > 10_000
