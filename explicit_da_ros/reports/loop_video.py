@@ -60,7 +60,7 @@ def write_gif(path: Path, frames: Sequence[Pixels], rate: float, width: int = 48
     """One palette for all frames, and no dithering, keep the file small."""
     size = (width, round(width * frames[0].shape[0] / frames[0].shape[1]))
     small = [cv2.resize(frame, size, interpolation=cv2.INTER_AREA)[..., ::-1] for frame in frames]
-    palette = Image.fromarray(np.vstack(small[::5])).quantize(40, Image.Quantize.MAXCOVERAGE)
+    palette = Image.fromarray(np.vstack(small[::5])).quantize(96, Image.Quantize.FASTOCTREE)
     first, *rest = (
         Image.fromarray(frame).quantize(palette=palette, dither=Image.Dither.NONE) for frame in small
     )
