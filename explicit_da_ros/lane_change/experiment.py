@@ -21,7 +21,7 @@ from explicit_da_ros.lane_change.offline import forward, sequences
 from explicit_da_ros.lane_change.windows import Frames, Windows, priors
 
 CRITIC_SIZE = 8
-PAPER_SCHEDULE = Schedule(pretraining=80, correspondence=60, fine_tuning=120, mode=1)
+PAPER_SCHEDULE = Schedule(pretraining=80, correspondence=60, fine_tuning=380, mode=1)
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,7 @@ class Experiment:
             base,
             Windows(frames, frames.paper_weights(), self.source, seed),
             schedule,
-            2 * (schedule.pretraining + schedule.correspondence + schedule.fine_tuning),
+            schedule.pretraining + schedule.correspondence + schedule.fine_tuning,
             priors(settings),
             explicit=lambda: new_converter(settings),
             softmax=lambda: new_converter(settings.model_copy(update={"transform": "softmax"})),
