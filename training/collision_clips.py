@@ -14,7 +14,13 @@ SETS: dict[str, tuple[list[int], dict[str, Any]]] = {
     "mixed": ([*range(1000), *range(2650, 3700)], {}),
     "bridge": (list(range(10_000, 11_050)), {"bridge_share": 0.85}),
     "calm": (list(range(12_000, 12_450)), {"bridge_share": 0.7, "conflict_share": 0.45}),
+    "more": (list(range(20_000, 22_400)), {"bridge_share": 0.5}),
+    "highway": (list(range(30_000, 31_700)), {"bridge_share": 0.75, "conflict_share": 0.75, "highway": True}),
     "validation": (list(range(2500, 2650)), {}),
+    "highway_validation": (
+        list(range(40_000, 40_300, 3)),
+        {"bridge_share": 0.75, "conflict_share": 0.75, "highway": True},
+    ),
     "threshold": (
         list(range(200_000, 200_100)),
         {"bridge_share": 0.6, "conflict_share": 0, "drive_seconds": 15},

@@ -57,7 +57,7 @@ class Size(str, Enum):
 
 SCALES = {
     Size.quick: Scale(48, 32, 4, 2, 2, 3, 4),
-    Size.cpu: Scale(144, 96, 700, 150, 100, 1200, 160),
+    Size.cpu: Scale(144, 96, 600, 120, 80, 900, 120),
     Size.paper: Scale(420, 280, 6000, 2500, 600, 40_000, 6000),
 }
 

@@ -33,6 +33,7 @@ def record_clips(
     conflict_share: float = 0.55,
     drive_seconds: float = 2.5,
     bridge_share: float = 0.4,
+    highway: bool = False,
 ) -> list[Clip]:
     """Add one episode for each seed to a folder of clips, but for those it holds. Returns all its clips.
 
@@ -47,10 +48,10 @@ def record_clips(
                 continue
             rng = np.random.default_rng([seed, 0])
             if rng.random() < conflict_share:
-                endings = conflict(rng)
+                endings = conflict(rng, highway=highway)
                 scenes = [endings["crash"], endings[rng.choice(["near_miss", "safe"])]]
             else:
-                scenes = [drive(rng, drive_seconds)]
+                scenes = [drive(rng, drive_seconds, "highway" if highway else None)]
             clips += _render_episode(folder, seed, scenes, style, size, bridge_share)
             if count % 50 == 0:
                 write_clips(folder, clips)

@@ -189,7 +189,8 @@ def turning(rng: Generator, street: Street, ego: Mover, speed: float) -> Script:
 
 
 # Each script with its share of the episodes, and the ego's lowest and highest speed in m/s.
-CONFLICTS: dict[str, tuple[Callable[[Generator, Street, Mover, float], Script], float, float, float]] = {
+Mix = dict[str, tuple[Callable[[Generator, Street, Mover, float], Script], float, float, float]]
+CONFLICTS: Mix = {
     "stopped": (stopped, 0.22, 5, 30),
     "creeping": (stopped, 0.07, 1.2, 5),
     "braking_lead": (braking_lead, 0.16, 6, 32),
@@ -199,12 +200,20 @@ CONFLICTS: dict[str, tuple[Callable[[Generator, Street, Mover, float], Script], 
     "oncoming": (oncoming, 0.04, 5, 20),
     "turning": (turning, 0.13, 4, 20),
 }
+# These must be seen from 40 m or more, which takes far more examples to learn.
+HIGHWAY_CONFLICTS: Mix = {
+    "stopped": (stopped, 0.24, 15, 28),
+    "braking_lead": (braking_lead, 0.26, 15, 32),
+    "cut_in": (cut_in, 0.08, 18, 32),
+    "crossing": (crossing, 0.42, 15, 32),
+}
 
 
-def conflict(rng: Generator, name: str | None = None) -> dict[str, Scene]:
+def conflict(rng: Generator, name: str | None = None, highway: bool = False) -> dict[str, Scene]:
     """One random conflict's scenes by ending. They share their street and their other traffic."""
-    name = name or str(rng.choice(list(CONFLICTS), p=[share for _, share, _, _ in CONFLICTS.values()]))
-    write, _, slowest, fastest = CONFLICTS[name]
+    mix = HIGHWAY_CONFLICTS if highway else CONFLICTS
+    name = name or str(rng.choice(list(mix), p=[share for _, share, _, _ in mix.values()]))
+    write, _, slowest, fastest = mix[name]
     speed = rng.uniform(slowest, fastest)
     cornering = write is stopped and speed < 8 and rng.random() < 0.3
     street = Street(rng, speed, speed * TIME[-1], speed * rng.uniform(1, MEET) if cornering else None)
@@ -213,8 +222,8 @@ def conflict(rng: Generator, name: str | None = None) -> dict[str, Scene]:
         s = travelled((rng.uniform(1, 3) * (TIME - MEET + rng.uniform(1.3, 3.5))).clip(0, 9))
     ego = moving(s, rng.normal(0, 0.15) + rng.uniform(0, 0.012) * ripple(rng, s, 30, 200) * speed, EGO_SIZE)
     script = write(rng, street, ego, speed)
-    if rng.random() < 0.25:  # the driver brakes, but too late
-        late = _braking(ego, MEET - rng.uniform(0.3, 1.0), rng.uniform(3, 8))
+    if rng.random() < (0.45 if highway else 0.25):  # the driver brakes, but too late or too gently
+        late = _braking(ego, MEET - rng.uniform(0.3, 2.2 if highway else 1.0), rng.uniform(3, 8))
         if first_contact(street, late, script.crash[1]) is not None:
             script = replace(script, crash=(late, script.crash[1]))
     endings = {"crash": script.crash, "near_miss": script.near_miss, "safe": script.safe}
