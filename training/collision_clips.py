@@ -32,12 +32,13 @@ SETS: dict[str, tuple[list[int], dict[str, Any]]] = {
 def main(
     out: Annotated[Path, typer.Argument(help="Gets one folder of clips for each set.")],
     only: Annotated[list[str] | None, typer.Option(help=f"One of {', '.join(SETS)}; repeatable.")] = None,
+    width: Annotated[int, typer.Option(min=64, max=1920, help="Of the 2:1 clips, in pixels.")] = 320,
 ) -> None:
     if unknown := set(only or ()) - set(SETS):
         raise typer.BadParameter(f"there is no set {min(unknown)!r}")
     for name in only or SETS:
         seeds, options = SETS[name]
-        record_clips(out / name, seeds, **options)
+        record_clips(out / name, seeds, size=(width // 8 * 8, width // 8 * 4), **options)
 
 
 if __name__ == "__main__":

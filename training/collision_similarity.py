@@ -21,7 +21,7 @@ from explicit_da_ros.cli.options import Model, Overwrite
 from explicit_da_ros.collision.bundles import load_network
 from explicit_da_ros.collision.inputs import InputStream
 from explicit_da_ros.collision.network import CollisionNetwork
-from explicit_da_ros.collision.saliency import saliency_maps
+from explicit_da_ros.collision.saliency import Attributor
 from explicit_da_ros.collision.views import VIEWS, as_view
 from explicit_da_ros.errors import explained
 from explicit_da_ros.outputs import check_free, staged
@@ -145,7 +145,7 @@ def study(network: CollisionNetwork, features: Features, looks: int) -> tuple[pd
     def watch(camera: Camera, setup: Setup) -> tuple[Seen, dict[str, Seen]]:
         stream = InputStream(shape)
         inputs = np.stack([row for frame in film(camera, setup, times) for row in stream.push(frame)[1]])
-        maps = saliency_maps(network, inputs[None])[0]
+        maps = Attributor(network).maps(inputs)
         views = {
             name: Seen.by(network, as_view(inputs, maps[..., index])) for index, name in enumerate(VIEWS)
         }

@@ -58,7 +58,7 @@ class Size(str, Enum):
 SCALES = {
     Size.quick: Scale(48, 32, 4, 2, 2, 3, 4),
     Size.cpu: Scale(144, 96, 600, 120, 80, 900, 120),
-    Size.paper: Scale(420, 280, 6000, 2500, 600, 40_000, 6000),
+    Size.paper: Scale(420, 280, 4500, 1500, 600, 40_000, 6000),
 }
 
 
@@ -78,7 +78,8 @@ def domains_of(simulated: Sequence[Clip], outside: Sequence[Clip], scale: Scale)
     domains[TARGET] = take(TARGET, scale.test_clips, domains["target"])
     domains |= {domain: take(domain, scale.test_clips) for domain in UNSEEN}
     for clip in outside:
-        domains.setdefault(clip.domain, []).append(clip)
+        crashes = any(other.impact_time is not None for other in outside if other.domain == clip.domain)
+        domains.setdefault(f"outside: {clip.domain}{'' if crashes else ', safe only'}", []).append(clip)
     return domains
 
 

@@ -33,7 +33,7 @@ class Precision(str, Enum):
 Video = Annotated[Path, typer.Argument(help="A video, a folder of frames or a bag.")]
 Clips = Annotated[list[Path], typer.Argument(help="Folders with a clips.csv, or such files.")]
 BundleOut = Annotated[Path, typer.Option(help="The bundle folder to write.")]
-Steps = Annotated[int, typer.Option(min=1, help="Batches to train on.")]
+Steps = Annotated[int, typer.Option(min=1, help="Batches of the main stage of training.")]
 Work = Annotated[
     Path | None,
     typer.Option(help="Folder for decoded clips, checkpoints and TensorBoard logs.", show_default="OUT.work"),
@@ -233,7 +233,11 @@ def explain(
 def _read(sources: list[Path]) -> list["Clip"]:
     from explicit_da_ros.recordings.clips import read_clips
 
-    return list({clip.path.resolve(): clip for source in sources for clip in read_clips(source)}.values())
+    clips: dict[Path, Clip] = {}
+    for clip in (clip for source in sources for clip in read_clips(source)):
+        if clips.setdefault(clip.path.resolve(), clip).impact_time != clip.impact_time:
+            raise InputError(f"{clip.path} is listed twice, with different impact times")
+    return list(clips.values())
 
 
 def _work(work: Path | None, out: Path) -> Path:
@@ -247,7 +251,10 @@ def _report_threshold(threshold: float, basis: dict[str, Any]) -> None:
     minutes, asked = basis["safe_minutes"], basis["asked_per_hour"]
     typer.echo(
         f"The threshold is {threshold:.4f}, with {basis['measured_per_hour']:.1f} false warnings an hour"
-        f" on {minutes:.1f} minutes of held-out safe driving."
+        f" on the {minutes:.1f} minutes of safe driving that set it, near misses left out."
     )
-    if asked * minutes / 60 < 3:
-        typer.echo(f"That is too little to confirm {asked:g} an hour, so expect more. Add safe clips.")
+    if not basis["confirmed"]:
+        typer.echo(
+            f"That is too little to confirm {asked:g} an hour, so the threshold was not lowered,"
+            " and you may see more. Add safe clips."
+        )

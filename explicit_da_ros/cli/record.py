@@ -13,6 +13,7 @@ from explicit_da_ros.errors import InputError
 TOWNS = ["Town03", "Town04", "Town05"]
 WEATHERS = ["ClearNoon", "CloudySunset", "WetNoon", "MidRainyNoon", "ClearNight"]
 UNSEEN_SEEDS = 600_000  # the shipped model's training episodes lie below
+LONGEST_CLIP = 30.0  # s, of a safe drive on the embedded simulator
 EPISODES_A_TABLE = 10  # on the embedded simulator, whose traffic runs apart from its clips
 
 
@@ -93,4 +94,4 @@ def _record_simulator(
                 name,
                 simulate_tracks(opendrive, seconds, vehicles, seed, speed_limit=None if map_file else 30),
             )
-    record_clips(out, [UNSEEN_SEEDS + seed for seed in seeds], look)
+    record_clips(out, [UNSEEN_SEEDS + seed for seed in seeds], look, drive_seconds=min(seconds, LONGEST_CLIP))

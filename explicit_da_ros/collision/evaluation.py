@@ -35,6 +35,12 @@ def trace_clips(clips: Sequence[Clip], predictors: Mapping[str, Predictor]) -> d
     return traces
 
 
+def _judged(trace: Trace) -> bool:
+    if trace.clip.impact_time is None:
+        return len(trace.score) > 0
+    return trace.before_impact(metrics.LEADS[0]) is not None
+
+
 def summarise(
     traces: Sequence[Trace], settings: CollisionSettings, calibrated: bool = True
 ) -> dict[str, Any]:
@@ -44,17 +50,19 @@ def summarise(
     decision = settings.decision
     boundary = 0.5 if calibrated else decision.threshold
     domains = sorted({trace.clip.domain for trace in traces})
+    points = metrics.operating_points(traces, decision)
     return {
         "threshold": decision.threshold,
         "crashes": sum(trace.before_impact(metrics.LEADS[0]) is not None for trace in traces),
         "safe_minutes": sum(len(t.score) * t.step for t in traces if t.clip.impact_time is None) / 60,
-        "clips_without_a_verdict": [str(trace.clip.path) for trace in traces if not len(trace.score)],
+        "clips_without_a_verdict": [str(trace.clip.path) for trace in traces if not _judged(trace)],
         "figures": metrics.figures(traces, decision, boundary),
         "intervals": metrics.intervals(traces, decision, boundary),
         "by_domain": {
             domain: metrics.figures([t for t in traces if t.clip.domain == domain], decision, boundary)
             for domain in domains
         },
-        "operating_points": metrics.operating_points(traces, decision),
+        "operating_points": points,
+        "lead_time_at_stated_rate": metrics.lead_time_at(points, metrics.STATED_RATE),
         "calibration": metrics.calibration(traces, settings.horizon) if calibrated else None,
     }

@@ -1,19 +1,16 @@
 """Where in each frame the network saw danger."""
 
-from collections import deque
 from collections.abc import Iterable, Iterator
 
 import cv2
 import numpy as np
-import torch
 
-from explicit_da_ros.arrays import Floats, Pixels
+from explicit_da_ros.arrays import Floats
 from explicit_da_ros.collision.decision import Debouncer, Verdict
 from explicit_da_ros.collision.inputs import InputStream
 from explicit_da_ros.collision.network import CollisionNetwork
 from explicit_da_ros.collision.pictures import crop_of, pixel_edges
-from explicit_da_ros.collision.saliency import attributions
-from explicit_da_ros.collision.scoring import device_of
+from explicit_da_ros.collision.saliency import Attributor
 from explicit_da_ros.collision.settings import Input
 from explicit_da_ros.recordings.stamped import Frame
 
@@ -21,21 +18,21 @@ from explicit_da_ros.recordings.stamped import Frame
 def explain(
     network: CollisionNetwork, frames: Iterable[Frame]
 ) -> Iterator[tuple[Frame, Floats | None, Verdict | None]]:
-    """For each of the model's steps: its frame, Grad-CAM from 0 to 1 on that frame, and the verdict."""
+    """For each of the model's steps: its frame, a saliency from 0 to 1 on that frame, and the verdict."""
     shape = network.settings.input
-    stream, window = InputStream(shape), deque[Pixels](maxlen=shape.steps)
+    stream = InputStream(shape)
     for frame in frames:
         restarted, inputs = stream.push(frame)
         if restarted:
-            window.clear()
-            debouncer = Debouncer(network.settings.decision)
-        window.extend(inputs)
+            attributor, debouncer, seen = Attributor(network), Debouncer(network.settings.decision), 0
         saliency = verdict = None
-        if inputs and len(window) == shape.steps:
-            found = attributions(network, torch.tensor(np.stack(window)[None], device=device_of(network)))
-            newest = found.grad_cam[-1, 0].cpu().numpy()
-            saliency = in_image(newest / max(float(newest.max()), 1e-20), frame.pixels.shape, shape)
-            verdict = debouncer.update(found.probability.item(), len(inputs))
+        if inputs:
+            found, seen = attributor.attributions(np.stack(inputs)), seen + len(inputs)
+            if seen >= shape.steps:
+                # Plain Grad-CAM often points elsewhere in a network that attends to one place.
+                newest = found.elementwise[-1, 0].cpu().numpy()
+                saliency = in_image(newest / max(float(newest.max()), 1e-20), frame.pixels.shape, shape)
+                verdict = debouncer.update(found.probability[-1].item(), len(inputs))
         yield from [(frame, saliency, verdict)] * len(inputs)
 
 

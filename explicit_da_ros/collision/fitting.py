@@ -76,6 +76,7 @@ def fit(
         network.settings.horizon,
         weights_fingerprint(network),
         bool(saliency),
+        machine.precision,
     )
     name = f"{stage.name}-{sha256(repr((inputs, stage, run.seed, machine.processes)).encode())[:12]}"
     checkpoint = run.work / "checkpoints" / f"{name}.pt"

@@ -13,6 +13,7 @@ from explicit_da_ros.recordings.stamped import Frame
 
 EARLY = 0.15  # of a step; a frame this much before a step's time stands for it
 ZERO = 128  # the byte that means zero in the motion input
+BLANK = 1.0  # a picture whose bytes spread less than this shows nothing: a covered or failed camera
 FLOW_X = 3  # the motion input's channels: picture, short difference, long difference, flow x, flow y
 
 
@@ -65,6 +66,9 @@ class InputStream:
         if not steps:
             return False, []
         small = picture(frame, self._settings)
+        if cv2.meanStdDev(small[::4, ::4])[1].max() < BLANK:
+            self._clock = StepClock(self._settings.rate)
+            return True, []
         if self._settings.kind == "rgb":
             return restarted, [small.astype(np.uint8, copy=False)] * steps
         grey = small.astype(np.float32, copy=False)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.special import betaincinv, gammaincinv
 
 from explicit_da_ros.arrays import Bools, Floats
 from explicit_da_ros.collision.decision import Debouncer
@@ -16,6 +17,8 @@ LEADS = (0.5, 1.0, 1.5)  # s before the impact
 RUN_SECONDS = 3.0  # a false warning counts again for each such span that it has begun
 OWN_START_GAP = 1.0  # s that a clip's first verdict must lie before the one that it is compared with
 RESAMPLES = 300
+FEWEST_GROUPS = 5  # with a crash; resampling fewer would claim a certainty that is not there
+STATED_RATE = 60.0  # false warnings an hour, at which predictors' leads are compared
 SLACK = 1e-3  # s
 
 
@@ -110,6 +113,12 @@ def operating_points(traces: Sequence[Trace], decision: Decision) -> dict[str, l
     return dict(points)
 
 
+def lead_time_at(points: dict[str, list[float]], per_hour: float) -> float:
+    """The longest mean lead among the `operating_points` with at most that many false warnings."""
+    rate, lead = (np.array(points.get(name, [])) for name in ("false_warnings_per_hour", "lead_time"))
+    return float(lead[rate <= per_hour].max(initial=0)) if np.isfinite(rate + lead).any() else np.nan
+
+
 def calibration(traces: Sequence[Trace], horizon: float, bins: int = 10) -> dict[str, Any]:
     """By band of probability: its windows, their mean probability, and the share that a contact followed."""
     score = np.concatenate([trace.score for trace in traces])
@@ -189,15 +198,38 @@ def figures(traces: Sequence[Trace], decision: Decision, boundary: float = 0.5) 
 
 
 def intervals(traces: Sequence[Trace], decision: Decision, boundary: float = 0.5) -> dict[str, list[float]]:
-    """The 95% bootstrap interval of each of `figures`."""
+    """The 95% interval of each of `figures`; NaN where there is too little to tell."""
     by_group = defaultdict(list)
     for trace in traces:
         by_group[trace.clip.group].append(_outcome(trace, decision))
     groups, rng = list(by_group.values()), np.random.default_rng(0)
     draws = (rng.integers(len(groups), size=len(groups)) for _ in range(RESAMPLES))
     samples = [_figures([outcome for index in draw for outcome in groups[index]], boundary) for draw in draws]
-    columns = {name: np.array([sample[name] for sample in samples]) for name in samples[0]}
-    return {
-        name: [np.nan] * 2 if np.isnan(values).all() else np.nanpercentile(values, [2.5, 97.5]).tolist()
-        for name, values in columns.items()
-    }
+    exact = _exact_intervals([outcome for group in groups for outcome in group])
+    enough = sum(any(outcome.at for outcome in group) for group in groups) >= FEWEST_GROUPS
+    result = {}
+    for name in samples[0]:
+        values = [sample[name] for sample in samples if not np.isnan(sample[name])]
+        low, high = np.percentile(values or [np.nan], [2.5, 97.5]).tolist()
+        if name in exact:
+            low, high = min(exact[name][0], low), max(exact[name][1], high)
+        elif not enough or low == high:
+            low = high = np.nan
+        result[name] = [low, high]
+    return result
+
+
+def _exact_intervals(outcomes: Sequence[_Outcome]) -> dict[str, tuple[float, float]]:
+    """Clopper-Pearson for shares and Poisson for the rate. Resampling a count of none shows no spread."""
+    exact = {}
+    for lead in LEADS:
+        if warned := [outcome.at[lead][1] for outcome in outcomes if lead in outcome.at]:
+            hits, misses = sum(warned), len(warned) - sum(warned)
+            low = betaincinv(hits, misses + 1, 0.025) if hits else 0
+            exact[f"warned_{lead}"] = float(low), float(betaincinv(hits + 1, misses, 0.975) if misses else 1)
+    safe = [outcome for outcome in outcomes if outcome.trace.clip.impact_time is None]
+    if hours := sum(len(outcome.trace.score) * outcome.trace.step for outcome in safe) / 3600:
+        count = sum(outcome.false_warnings for outcome in safe)
+        low, high = gammaincinv(count, 0.025) if count else 0, gammaincinv(count + 1, 0.975)
+        exact["false_warnings_per_hour"] = float(low / hours), float(high / hours)
+    return exact

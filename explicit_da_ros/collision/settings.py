@@ -41,7 +41,7 @@ class Input(Settings):
 
     @property
     def needs(self) -> str:
-        return f"{self.window / self.rate:g} s of frames that are at most {MAX_GAP:g} s apart"
+        return f"{self.window / self.rate:g} s of frames that are not blank, and at most {MAX_GAP:g} s apart"
 
 
 class Decision(Settings):

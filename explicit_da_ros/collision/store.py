@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from explicit_da_ros.arrays import Floats
 from explicit_da_ros.collision.inputs import InputStream
 from explicit_da_ros.collision.pictures import crop_of, magnify
-from explicit_da_ros.collision.settings import Input
+from explicit_da_ros.collision.settings import MAX_GAP, Input
 from explicit_da_ros.collision.targets import MAP_NAMES, MAP_STRIDE, Targets, targets_path
 from explicit_da_ros.errors import InputError
 from explicit_da_ros.outputs import staged
@@ -125,6 +125,11 @@ def _rows(clip: Clip, settings: Input) -> Iterator[NDArray[Any]]:
         row["time"], row["time_to_contact"], row["input"] = frame.time, impact - frame.time, inputs[0]
         if targets is not None:
             nearest = np.abs(targets.time - frame.time).argmin()
+            if abs(targets.time[nearest] - frame.time) > MAX_GAP:
+                raise InputError(
+                    f"{targets_path(clip.path)} has nothing near its clip's frame at {frame.time:.1f} s;"
+                    " its time must be in seconds from the first frame"
+                )
             maps, (rows, columns, _) = targets.maps[nearest], row["maps"].shape
             row["maps"] = magnify(maps[crop_of(maps.shape, settings)], rows, columns, settings) + 0.5
             row["time_to_contact"], row["has_maps"] = targets.time_to_contact[nearest], True

@@ -1,6 +1,7 @@
 """The paper's two phases, from clips to a network with its threshold."""
 
 import copy
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -20,6 +21,7 @@ from explicit_da_ros.progress import progress
 from explicit_da_ros.recordings.clips import Clip
 
 DANGER_MARGIN = 1.0  # s beyond the horizon in which a warning is early, not false
+FEWEST_WARNINGS = 3  # that the asked rate must allow in the safe driving at hand, to be confirmed by it
 
 
 def phase_1_stages(steps: int, settings: Input) -> list[Stage]:
@@ -64,7 +66,12 @@ def split_by_group(clips: Sequence[Clip], shares: Sequence[float], seed: int) ->
 
 def decode(clips: Sequence[Clip], settings: Input, run: Run) -> list[StoredClip]:
     with run.machine.first_alone():
-        return store_clips(clips, settings, run.work / "rows", torch.get_num_threads())
+        stored = store_clips(clips, settings, run.work / "rows", torch.get_num_threads())
+    if (empty := [one.clip.path for one in stored if not len(one)]) and run.machine.rank == 0:
+        logging.getLogger(__name__).warning(
+            "warning: %d clips, such as %s, go unused: a clip needs %s", len(empty), empty[0], settings.needs
+        )
+    return stored
 
 
 def train(
@@ -120,11 +127,16 @@ def set_threshold(
             trace = clip_trace(network, clip)
             safe.append(replace(trace, time=trace.time[:steps], score=trace.score[:steps]))
     decision = choose_threshold(safe, settings.decision, per_hour)
+    hours = sum(len(trace.score) * trace.step for trace in safe) / 3600
+    confirmed = per_hour * hours >= FEWEST_WARNINGS
+    if not confirmed:  # a short quiet stretch is no reason to warn more readily than before
+        decision = max(decision, settings.decision, key=lambda one: one.threshold)
     network.settings = settings.model_copy(update={"decision": decision})
     return {
         "asked_per_hour": per_hour,
         "measured_per_hour": false_warnings_per_hour(safe, decision),
-        "safe_minutes": sum(len(trace.score) * trace.step for trace in safe) / 60,
+        "safe_minutes": 60 * hours,
+        "confirmed": confirmed,
     }
 
 

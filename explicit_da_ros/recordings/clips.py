@@ -30,6 +30,8 @@ def read_clips(path: Path) -> list[Clip]:
     index = path / INDEX if path.is_dir() else path
     if not index.is_file():
         raise InputError(f"{index} does not exist; it lists the clips under the columns file and impact_time")
+    if index.suffix.lower() in (".mp4", ".mov", ".mkv", ".avi", ".webm"):
+        raise InputError(f"{index} is a video; give a {INDEX} with the columns file and impact_time")
     table = read_table(
         index, [("file", "impact_time")], text={"file", "impact_time", "group", "domain", "topic"}
     )

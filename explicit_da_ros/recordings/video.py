@@ -17,6 +17,8 @@ from explicit_da_ros.recordings.frame_folders import folder_frames
 from explicit_da_ros.recordings.image_messages import check_size
 from explicit_da_ros.recordings.stamped import Frame
 
+LENGTH_SLACK = 1.0  # s by which a whole file may fall short of its stated length
+
 
 def read_frames(path: Path, rate: float | None = None, topic: str | None = None) -> Iterator[Frame]:
     """Yield frames, with `time` counted from the first.
@@ -39,7 +41,7 @@ def read_frames(path: Path, rate: float | None = None, topic: str | None = None)
 
 
 def _file_frames(path: Path) -> Iterator[Frame]:
-    count = 0
+    count, end = 0, 0.0
     try:
         # By its absolute path, or FFmpeg would take a name such as `a:b.mp4` for an address.
         with av.open(str(path.resolve()), "r") as container:
@@ -47,25 +49,30 @@ def _file_frames(path: Path) -> Iterator[Frame]:
                 raise InputError(f"{path} has no video stream")
             stream = container.streams.video[0]
             check_size(stream.width, stream.height)
-            for picture in container.decode(stream):
-                pixels: np.ndarray = picture.to_ndarray(format="bgr24")
-                # Phones store the picture as the sensor saw it, with the turn that puts it upright.
-                if turns := round(picture.rotation / 90):
-                    pixels = np.ascontiguousarray(np.rot90(pixels, turns))
-                time = count / (stream.guessed_rate or 25) if picture.pts is None else picture.time
-                yield Frame(float(time), pixels)
-                count += 1
+            # Matroska states only the length of its longest stream, which may be the sound.
+            own = float((stream.duration or 0) * (stream.time_base or 0))
+            length = own or (container.duration or 0) / av.time_base
+            for packet in container.demux(stream) if own else container.demux():
+                if packet.pts is not None and packet.time_base:
+                    end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
+                for picture in stream.decode(packet) if packet.stream is stream else ():
+                    time = count / (stream.guessed_rate or 25) if picture.pts is None else picture.time
+                    yield Frame(float(time), _upright(picture))
+                    count += 1
             # A file that was cut between two frames decodes without complaint.
-            if (
-                stream.duration
-                and stream.time_base
-                and count
-                and time < 0.9 * stream.duration * stream.time_base - 1
-            ):
-                raise InputError(f"{path} is cut short: it ends after {count} of {stream.frames} frames")
+            if 0 < end < length - LENGTH_SLACK:
+                raise InputError(f"{path} is cut short: it ends after {end:.1f} of {length:.1f} s")
     except av.FFmpegError as error:
         fault = f"is damaged after frame {count}" if count else "is not a readable video"
         raise InputError(f"{path} {fault}: {error.strerror}") from error
+
+
+def _upright(picture: av.VideoFrame) -> Pixels:
+    """Phones store the picture as the sensor saw it, with the turn that puts it upright."""
+    pixels: np.ndarray = picture.to_ndarray(format="bgr24")
+    return (
+        np.ascontiguousarray(np.rot90(pixels, turns)) if (turns := round(picture.rotation / 90)) else pixels
+    )
 
 
 class VideoWriter:

@@ -12,7 +12,6 @@ from explicit_da_ros.replay.requirements import FIGURES
 from explicit_da_ros.replay.truth import OUTCOMES
 
 FORMAT_VERSION = 1
-FEWEST_PIECES = 5  # of driving; resampling fewer would claim a certainty that is not there
 
 
 def lane_change_summary(boards: Mapping[str, Scoreboard]) -> dict[str, Any]:
@@ -42,10 +41,7 @@ def collision_summary(
         ranges: dict[str, list[float]] = {}
         if tally.traces:
             details = tally.details = summarise(tally.traces, score.predictor.settings, not score.is_baseline)
-            values, ranges = (
-                dict(details["figures"]),
-                dict(details["intervals"]) if len(tally.traces) >= FEWEST_PIECES else {},
-            )
+            values, ranges = dict(details["figures"]), dict(details["intervals"])
         for name, share in _judged_shares(tally, summary["contacts"] or 0).items():
             values[name] = values[name] * share if share else 0.0
             ranges[name] = [end * share for end in ranges.get(name, [math.nan] * 2)]

@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from explicit_da_ros.collision.metrics import LEADS, Trace
+from explicit_da_ros.collision.metrics import LEADS, STATED_RATE, Trace
 from explicit_da_ros.recordings.csv_output import write_csv
 
 _BY_LEAD = {
@@ -27,6 +27,7 @@ TITLES = {
     "false_warnings_per_hour": "False warnings an hour",
 }
 FEW_CRASHES = 20
+LEAST_GAIN = 0.005  # in AUC
 Summaries = Mapping[str, Mapping[str, Any]]  # by predictor, from `evaluation.summarise`
 
 
@@ -36,20 +37,25 @@ def results_table(summaries: Summaries) -> str:
     def cell(summary: Mapping[str, Any], name: str) -> str:
         value, (low, high) = summary["figures"][name], summary["intervals"][name]
         digits = 1 if name == "false_warnings_per_hour" else 3
-        return (
-            "no data" if math.isnan(value) else f"{value:.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
-        )
+        interval = "" if math.isnan(low) else f" ({low:.{digits}f} to {high:.{digits}f})"
+        return "no data" if math.isnan(value) else f"{value:.{digits}f}{interval}"
 
     rows = [["", *summaries], ["---"] * (len(summaries) + 1)]
     rows += [
         [title, *(cell(summary, name) for summary in summaries.values())] for name, title in TITLES.items()
     ]
+    leads = (summary["lead_time_at_stated_rate"] for summary in summaries.values())
+    title = f"Mean lead at {STATED_RATE:g} false warnings an hour, s"
+    rows.append([title, *("no data" if math.isnan(lead) else f"{lead:.3f}" for lead in leads)])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     table = "".join(f"| {' | '.join(map(str.ljust, row, widths))} |\n" for row in rows)
     first = next(iter(summaries.values()))
     notes = f"{first['crashes']} crashes and {first['safe_minutes']:.1f} minutes of safe driving were judged."
     if skipped := first["clips_without_a_verdict"]:
-        notes += f" {len(skipped)} clips, such as {skipped[0]}, are too short or too slow for any verdict."
+        notes += (
+            f" {len(skipped)} clips, such as {skipped[0]}, are left out: they have no verdict,"
+            f" or none {LEADS[0]} s before their impact_time."
+        )
     return f"{table}\n{notes}\n"
 
 
@@ -60,8 +66,16 @@ def transfer_verdict(before: Mapping[str, Any], after: Mapping[str, Any]) -> str
         return "The held-out clips lack crashes or safe clips, so the two models cannot be compared."
     gain = np.nanmean(gains)
     verdict = (
-        f"The mean AUC rose by {gain:.3f}." if gain > 0 else "The result is no better: keep the old model."
+        f"The mean AUC rose by {gain:.3f}."
+        if gain >= LEAST_GAIN
+        else "The result is no better: keep the old model."
     )
+    for name, sign, words in (
+        (f"warned_{LEADS[0]}", -1, "warns of fewer crashes"),
+        ("false_warnings_per_hour", 1, "gives more false warnings"),
+    ):
+        if sign * (after["figures"][name] - before["figures"][name]) > 0:
+            verdict += f" At its threshold, the new model {words}."
     if after["crashes"] < FEW_CRASHES:
         verdict += f" With fewer than {FEW_CRASHES} held-out crashes, chance can decide that."
     return verdict
@@ -93,7 +107,9 @@ def draw_trade_off(axes: Axes, summaries: Summaries, name: str) -> None:
     rate = "false_warnings_per_hour"
     for predictor, summary in summaries.items():
         points = summary["operating_points"]
-        (line,) = axes.plot(points.get(rate, []), points.get(name, []), label=predictor)
+        (line,) = axes.plot(
+            points.get(rate, []), points.get(name, []), drawstyle="steps-post", label=predictor
+        )
         axes.plot(
             summary["figures"][rate], summary["figures"][name], "o", color=line.get_color(), clip_on=False
         )

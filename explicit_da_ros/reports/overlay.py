@@ -7,7 +7,7 @@ from explicit_da_ros.collision.decision import Verdict
 from explicit_da_ros.recordings.image_messages import to_bgr
 from explicit_da_ros.recordings.stamped import Frame
 
-RED, GREEN, GREY, WHITE, BLACK = (40, 40, 220), (90, 170, 60), (150, 150, 150), (255, 255, 255), (30, 30, 30)
+RED, BLUE, GREY, WHITE, BLACK = (40, 40, 220), (170, 110, 60), (150, 150, 150), (255, 255, 255), (30, 30, 30)
 
 
 def draw_collision(frame: Frame, verdict: Verdict | None) -> Pixels:
@@ -20,7 +20,7 @@ def draw_collision(frame: Frame, verdict: Verdict | None) -> Pixels:
     if verdict is not None:
         text, colour = f"collision {verdict.probability:.0%}{'  WARNING' * verdict.warning}", WHITE
         cv2.rectangle(
-            image, (0, 0), (round(verdict.probability * width), bar), RED if verdict.warning else GREEN, -1
+            image, (0, 0), (round(verdict.probability * width), bar), RED if verdict.warning else BLUE, -1
         )
         if verdict.warning:
             cv2.rectangle(image, (0, 0), (width - 1, height - 1), RED, bar // 3)

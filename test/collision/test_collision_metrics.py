@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,8 @@ from explicit_da_ros.collision.evaluation import trace_clips
 from explicit_da_ros.collision.metrics import Trace
 from explicit_da_ros.collision.predictor import CollisionPredictor
 from explicit_da_ros.collision.settings import Decision
-from explicit_da_ros.recordings.clips import Clip, read_clips
+from explicit_da_ros.recordings.clips import Clip, read_clips, write_clips
+from explicit_da_ros.reports.collision_results import transfer_verdict
 
 SCORES = st.lists(st.integers(0, 6).map(float), min_size=1, max_size=30).map(np.array)
 AT_ONCE = Decision(trigger=1, hold=1, release=1)
@@ -70,3 +72,34 @@ def test_the_shipped_model_warns_of_real_crashes_and_not_of_calm_driving(data):
     found = metrics.figures(trace_clips(clips, {"": predictor})[""], predictor.settings.decision)
     assert found["warned_0.5"] >= 0.75
     assert found["false_warnings_per_hour"] == 0
+
+
+def test_intervals_claim_no_certainty_from_a_few_clean_results():
+    traces = [trace([1] * 30, 3.0) for _ in range(10)] + [trace([0] * 600)]
+    found = metrics.intervals(traces, AT_ONCE)
+    assert found["warned_0.5"] == pytest.approx([0.6915, 1], abs=1e-4)
+    assert found["false_warnings_per_hour"] == pytest.approx([0, 3.689 * 60], rel=1e-3)
+    assert np.isnan(found["auc_0.5"]).all()
+
+
+def test_the_lead_at_a_stated_rate_is_the_best_that_keeps_to_it():
+    points = {"false_warnings_per_hour": [0, 50, 200], "lead_time": [0.4, 1.0, 2.0]}
+    assert metrics.lead_time_at(points, 60) == 1.0
+    assert np.isnan(metrics.lead_time_at({}, 60))
+
+
+def test_a_crash_that_cannot_be_scored_is_named(cli, footage, tmp_path):
+    crash, safe, other, *_ = read_clips(footage)
+    write_clips(tmp_path, [crash, safe, replace(other, impact_time=7.0)])
+    assert f"{other.path.name}, are left out" in cli("collision", "evaluate", tmp_path).stdout
+    assert "listed twice" in cli("collision", "evaluate", tmp_path, footage).stderr
+    assert "is a video" in cli("collision", "evaluate", crash.path).stderr
+
+
+def test_a_transfer_that_spoils_the_warning_says_so():
+    def summary(auc, warned, false):
+        figures = {f"auc_{lead}": auc for lead in metrics.LEADS}
+        return {"crashes": 50, "figures": figures | {"warned_0.5": warned, "false_warnings_per_hour": false}}
+
+    verdict = transfer_verdict(summary(0.9, 0.9, 10), summary(0.9002, 0.1, 900))
+    assert all(words in verdict for words in ("no better", "fewer crashes", "more false warnings"))

@@ -101,3 +101,11 @@ def test_the_overlay_marks_a_warning_and_leaves_the_frame_alone():
     ]
     assert corners == [(0, 0, 0), (0, 0, 0), RED]
     assert not frame.pixels.any()
+
+
+@pytest.mark.parametrize("level", [0, 255])
+def test_a_blank_camera_gets_no_verdict_until_a_window_after_it(untrained, level):
+    frames = frames_at(np.arange(40) / 10)
+    frames[18:22] = [Frame(frame.time, np.full_like(frame.pixels, level)) for frame in frames[18:22]]
+    known = ~np.isnan(probabilities(CollisionPredictor(untrained[1]), frames))
+    assert np.flatnonzero(known).tolist() == [14, 15, 16, 17, 36, 37, 38, 39]

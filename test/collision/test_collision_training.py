@@ -1,8 +1,10 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,16 +13,18 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from explicit_da_ros.bundle.store import Bundle
 from explicit_da_ros.collision import fitting, training
-from explicit_da_ros.collision.batches import Batches
+from explicit_da_ros.collision.batches import VIEW_SHARE, Batches
 from explicit_da_ros.collision.bundles import load_network
 from explicit_da_ros.collision.evaluation import trace_clips
 from explicit_da_ros.collision.fitting import Run, Stage, weights_fingerprint
 from explicit_da_ros.collision.machine import Machine
+from explicit_da_ros.collision.network import CollisionNetwork
 from explicit_da_ros.collision.predictor import CollisionPredictor
+from explicit_da_ros.collision.saliency import store_saliency
 from explicit_da_ros.collision.scoring import clip_trace
-from explicit_da_ros.collision.settings import CollisionSettings, Input
+from explicit_da_ros.collision.settings import CollisionSettings, Decision, Input
 from explicit_da_ros.collision.store import store_clips
-from explicit_da_ros.collision.targets import Targets
+from explicit_da_ros.collision.targets import Targets, targets_path
 from explicit_da_ros.errors import InputError
 from explicit_da_ros.recordings.clips import Clip, read_clips, write_clips
 
@@ -153,3 +157,32 @@ def test_damaged_targets_are_named(tmp_path):
     file.write_bytes(file.read_bytes()[:50])
     with pytest.raises(InputError, match="is damaged"):
         Targets.load(file)
+
+
+def test_targets_of_another_time_axis_are_refused(footage, tmp_path):
+    clip = replace(read_clips(footage)[0], path=Path(shutil.copy(footage / "0_crash.mp4", tmp_path)))
+    Targets(np.arange(30) * 100.0, np.ones(30), np.zeros((30, 4, 8, 3), np.uint8)).save(
+        targets_path(clip.path)
+    )
+    with pytest.raises(InputError, match="must be in seconds"):
+        store_clips([clip], SMALL.input, tmp_path)
+
+
+def test_a_little_quiet_driving_does_not_lower_the_threshold(stored):
+    network = CollisionNetwork(SMALL.model_copy(update={"decision": Decision(threshold=0.95)}))
+    assert not training.set_threshold(network, stored, 10)["confirmed"]
+    assert network.settings.decision.threshold == 0.95
+    assert training.set_threshold(network, stored, 1e5)["confirmed"]
+    assert network.settings.decision.threshold < 0.95
+
+
+def test_some_samples_show_a_map_in_place_of_the_picture(stored, tmp_path):
+    saliency = store_saliency(CollisionNetwork(SMALL), stored, tmp_path)
+    for file in saliency.values():
+        file.write_bytes(bytes(file.stat().st_size))
+
+    def flat_share(maps):
+        pictures = Batches(stored, SMALL, 400, 1, [0], saliency=maps)[0]["inputs"][..., 0]
+        return (np.ptp(pictures, axis=(1, 2, 3)) == 0).mean()
+
+    assert flat_share(saliency) - flat_share(None) == pytest.approx(VIEW_SHARE, abs=0.08)

@@ -40,8 +40,9 @@ def test_a_phones_video_is_turned_upright(tmp_path):
     np.testing.assert_array_equal(frame.pixels > 127, np.rot90(picture, -1) > 127)
 
 
-def test_a_cut_or_foreign_file_names_the_cause(tmp_path):
-    path, random = tmp_path / "clip.mp4", np.random.default_rng(0)
+@pytest.mark.parametrize("name", ["clip.mp4", "clip.mkv"])
+def test_a_cut_or_foreign_file_names_the_cause(tmp_path, name):
+    path, random = tmp_path / name, np.random.default_rng(0)
     with av.open(str(path), "w", options={"movflags": "faststart"}) as container:
         stream = container.add_stream("mpeg4", 10, width=32, height=32)
         for _ in range(60):
@@ -49,7 +50,8 @@ def test_a_cut_or_foreign_file_names_the_cause(tmp_path):
                 stream.encode(av.VideoFrame.from_ndarray(random.integers(0, 256, (32, 32, 3), np.uint8)))
             )
         container.mux(stream.encode())
-    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    assert len(list(read_frames(path))) == 60
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 3 // 4])
     with pytest.raises(InputError, match=r"cut short|damaged after frame"):
         list(read_frames(path))
     for content in ("", "no video"):

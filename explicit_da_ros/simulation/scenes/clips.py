@@ -8,6 +8,7 @@ import numpy as np
 
 from explicit_da_ros.arrays import Floats, Pixels
 from explicit_da_ros.collision.targets import MAP_NAMES, MAP_SHRINK, Targets, encode_rate, targets_path
+from explicit_da_ros.errors import InputError
 from explicit_da_ros.outputs import staged
 from explicit_da_ros.progress import progress
 from explicit_da_ros.recordings.clips import INDEX, Clip, read_clips, write_clips
@@ -41,7 +42,9 @@ def record_clips(
     """
     folder.mkdir(parents=True, exist_ok=True)
     clips = read_clips(folder) if (folder / INDEX).exists() else []
-    recorded = {clip.group for clip in clips}
+    recorded = {clip.group: clip.domain for clip in clips}
+    if style and any(recorded.get(f"episode_{seed}", style) != style for seed in seeds):
+        raise InputError(f"{folder} holds these episodes in another look than {style}; choose other seeds")
     try:
         for count, seed in enumerate(progress(seeds, "Rendering"), 1):
             if f"episode_{seed}" in recorded:
