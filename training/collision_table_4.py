@@ -57,7 +57,7 @@ class Size(str, Enum):
 
 SCALES = {
     Size.quick: Scale(48, 32, 4, 2, 2, 3, 4),
-    Size.cpu: Scale(144, 96, 600, 120, 80, 900, 120),
+    Size.cpu: Scale(144, 96, 1400, 300, 250, 4000, 300),
     Size.paper: Scale(420, 280, 4500, 1500, 600, 40_000, 6000),
 }
 

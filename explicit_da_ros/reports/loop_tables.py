@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from rich import box
-from rich.table import Table
+from rich.table import Column, Table
 
 from explicit_da_ros.simulation.outcomes import Outcome
 from explicit_da_ros.simulation.suite import Result
@@ -53,8 +53,8 @@ def benign_table(report: Mapping[str, Any]) -> Table:
     return table
 
 
-def _table(*columns: str) -> Table:
-    return Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False)
+def _table(first: str, *columns: str) -> Table:
+    return Table(Column(first, no_wrap=True), *columns, box=box.SIMPLE_HEAD, pad_edge=False)
 
 
 def _ending(outcome: Outcome) -> str:

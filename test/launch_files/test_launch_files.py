@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 from contextlib import contextmanager
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -20,7 +21,8 @@ from explicit_da_ros.recordings.image_messages import encode_image
 from explicit_da_ros.recordings.stamped import Frame
 from explicit_da_ros.road.opendrive_writer import highway
 
-pytest.importorskip("launch_ros")
+# Not imported here, because importing it changes this process's logging.
+pytestmark = pytest.mark.skipif(not find_spec("launch_ros"), reason="needs launch_ros")
 
 # The arguments that the bridge's two launch files declare.
 BRIDGE_ARGUMENTS = {

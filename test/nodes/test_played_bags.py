@@ -26,6 +26,7 @@ def nodes(probe, tmp_path):
 
 
 def play(probe, bag, node, *options, rate):
+    probe.status(node)  # discovery can take seconds, and until then the node's answers would be lost
     command = [sys.executable, "-c", "from explicit_da_ros.cli.main import main; main()", "play", bag]
     environment = {**os.environ, "ROS_DOMAIN_ID": str(probe.context.get_domain_id())}
     subprocess.run(

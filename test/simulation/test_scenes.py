@@ -1,8 +1,8 @@
-import cv2
 import numpy as np
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
+from scipy.optimize import linprog
 
 from explicit_da_ros.collision.targets import Targets, targets_path
 from explicit_da_ros.recordings.video import read_frames
@@ -15,13 +15,16 @@ BOXES = st.tuples(*[st.floats(-4, 4)] * 3, *[st.floats(0.5, 6)] * 2).map(np.arra
 
 
 @given(BOXES, BOXES)
-def test_overlap_agrees_with_opencv(first, second):
-    def shared_area(margin):
-        corners = (cv2.boxPoints((box[:2], box[3:] + margin, np.degrees(box[2]))) for box in (first, second))
-        return cv2.intersectConvexConvex(*corners)[0]
-
-    assume((shared_area(-0.02) > 0) == (shared_area(0.02) > 0))
-    assert overlap(first[:3], first[3:], second[:3], second[3:]) == (shared_area(0.02) > 0)
+def test_overlap_agrees_with_a_linear_program(first, second):
+    normals, limits = [], []
+    for x, y, yaw, *size in (first, second):
+        for side in range(4):
+            normal = np.cos(yaw + side * np.pi / 2), np.sin(yaw + side * np.pi / 2)
+            normals.append([*normal, 1])
+            limits.append(np.dot(normal, (x, y)) + size[side % 2] / 2)
+    depth = -linprog([0, 0, -1], normals, limits, bounds=(None, None)).fun  # of the deepest shared point
+    assume(abs(depth) > 1e-3)
+    assert overlap(first[:3], first[3:], second[:3], second[3:]) == (depth > 0)
 
 
 @pytest.mark.parametrize("name", CONFLICTS)
