@@ -134,20 +134,23 @@ def test_the_native_camera_reaches_the_collision_node(launch, probe):
     answers = probe.listen(Classification, "/collision_node/output/collision")
     with launch("carla_native.launch.py"):
         camera = probe.publisher(Image, "/carla/hero/rgb/image")
+        probe.status("collision_node")
         camera.publish(encode_image(Frame(0.0, np.zeros((60, 80, 4), np.uint8), "bgra8"), "rgb"))
         assert wait_until(lambda: answers)
 
 
-def test_replay_answers_the_whole_bag_and_ends(launch, probe, cli, tmp_path):
+def test_replay_answers_up_to_the_end_of_the_bag_and_ends(launch, probe, cli, tmp_path):
     (tmp_path / "road.xodr").write_text(highway())
     (tmp_path / "car.csv").write_text(
-        "time,id,x,y\n" + "".join(f"{k / 10},1,{2 * k},-5\n" for k in range(30))
+        "time,id,x,y\n" + "".join(f"{k / 10},1,{2 * k},-5\n" for k in range(80))
     )
     cli("convert", tmp_path / "car.csv", "--map", tmp_path / "road.xodr", "--out", tmp_path / "bag")
     answers = probe.listen(Detection3DArray, "/lane_change_node/output/lane_changes", raw=False)
     with launch("replay.launch.py", bag=tmp_path / "bag") as process:
         assert process.wait(120) == 0
-    assert len(answers) == 30
+    # This listener may be discovered after the first answers.
+    steps = [round(10 * answer.header.stamp.sec + answer.header.stamp.nanosec / 1e8) for answer in answers]
+    assert steps[-30:] == list(range(50, 80))
     assert answers[-1].detections[0].results[1].hypothesis.score > 0.5
 
 
