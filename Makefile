@@ -37,8 +37,9 @@ env: .venv/.messages .venv/.package
 	$(RUN) pip install --quiet --requirement $<
 	touch $@
 
+# Without --use-pep517, an older pip puts the commands where colcon wants them, which is off the path.
 .venv/.package: .venv/.libraries setup.py
-	$(RUN) pip install --quiet --no-deps --no-build-isolation --editable .
+	$(RUN) pip install --quiet --no-deps --no-build-isolation --use-pep517 --editable .
 	touch $@
 
 .venv/.messages: .venv/.libraries explicit_da_ros/recordings/message_types.py scripts/build_messages.py
