@@ -68,11 +68,15 @@ brake_node:
     # How long a collision verdict or a lane may be missing, s.
     unknown_after: 3.0
     # Collision probability above which the car slows ahead of a warning; 1 is never.
-    caution: 0.5
+    caution: 0.4
+    # The slowing outlasts that probability by this, s.
+    caution_time: 0.8
     # Collision probability from which a warning brings the full brake at once.
-    certainty: 0.97
+    certainty: 0.95
     # A less certain warning brings it after this long above 0.8, s.
-    confirm_time: 0.5
+    confirm_time: 0.4
+    # From this speed, 0.1 s above 0.8 brings it, even with no warning, m/s.
+    urgent_speed: 16.0
     # Full braking outlasts the warning by this, s.
     release_time: 2.0
     # Gentle braking then goes on for this, s.

@@ -22,7 +22,7 @@ SETS: dict[str, tuple[list[int], dict[str, Any]]] = {
         {"bridge_share": 0.75, "conflict_share": 0.75, "highway": True},
     ),
     "threshold": (
-        list(range(200_000, 200_100)),
+        list(range(200_000, 200_400)),
         {"bridge_share": 0.6, "conflict_share": 0, "drive_seconds": 15},
     ),
     "test": (list(range(300_000, 301_000, 4)), {}),

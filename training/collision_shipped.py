@@ -15,12 +15,25 @@ from explicit_da_ros.errors import explained
 from explicit_da_ros.outputs import check_free
 from explicit_da_ros.recordings.clips import read_clips
 
-FALSE_WARNINGS_PER_HOUR = 10.0
-# The first stage sees only the `mixed` clips, and the others see all three training sets.
+FALSE_WARNINGS_PER_HOUR = 5.0
+FIRST, SECOND = ("mixed", "bridge", "calm"), ("more", "highway")
+# Each stage, with the sets of clips that it trains on.
 STAGES = (
-    Stage(name="frames", steps=5000, batch=48, length=1, learning_rate=5e-3),
-    Stage(name="more_frames", steps=6000, batch=96, length=1, learning_rate=5e-3, weight_decay=0.1),
-    Stage(name="head", steps=800, batch=64, length=12, learning_rate=2e-3, frozen_encoder=True),
+    (Stage(name="frames", steps=5000, batch=48, length=1, learning_rate=5e-3), FIRST[:1]),
+    (Stage(name="more_frames", steps=6000, batch=96, length=1, learning_rate=5e-3, weight_decay=0.1), FIRST),
+    (Stage(name="head", steps=800, batch=64, length=12, learning_rate=2e-3, frozen_encoder=True), FIRST),
+    (
+        Stage(name="new_frames", steps=30_000, batch=96, length=1, learning_rate=4e-3, weight_decay=0.1),
+        SECOND,
+    ),
+    (
+        Stage(name="new_head", steps=2500, batch=64, length=12, learning_rate=2e-3, frozen_encoder=True),
+        SECOND,
+    ),
+    (
+        Stage(name="windows", steps=1200, batch=12, length=14, learning_rate=3e-4, frozen_statistics=True),
+        SECOND,
+    ),
 )
 
 
@@ -34,19 +47,18 @@ def main(
     settings = PRESETS["motion"]
     with open_machine(device) as machine:
         run = Run(clips / "work", machine)
-        mixed, bridge, calm, safe = (
-            training.decode(read_clips(clips / name), settings.input, run)
-            for name in ("mixed", "bridge", "calm", "threshold")
-        )
-        # Under torchrun the processes share each batch.
-        stages = [
-            stage.model_copy(update={"batch": max(stage.batch // machine.processes, 1)}) for stage in STAGES
-        ]
-        network, taught = training.train(settings, mixed, stages[:1], run), [*mixed, *bridge, *calm]
-        for stage in stages[1:]:
-            fit(network, taught, stage, run)
+        sets = {
+            name: training.decode(read_clips(clips / name), settings.input, run)
+            for name in (*FIRST, *SECOND, "threshold")
+        }
+        network, stages = training.train(settings, [], [], run), []
+        for stage, names in STAGES:
+            # Under torchrun the processes share each batch.
+            stages.append(stage.model_copy(update={"batch": max(stage.batch // machine.processes, 1)}))
+            fit(network, [clip for name in names for clip in sets[name]], stages[-1], run)
     if machine.rank == 0:
-        basis = training.set_threshold(network, safe, FALSE_WARNINGS_PER_HOUR)
+        basis = training.set_threshold(network, sets.pop("threshold"), FALSE_WARNINGS_PER_HOUR)
+        taught = [clip for one in sets.values() for clip in one]
         save_network(out, network, training.record(taught, stages, run, basis), overwrite)
 
 

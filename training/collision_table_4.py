@@ -14,6 +14,7 @@ from torch.nn.functional import normalize
 
 from explicit_da_ros.cli.options import Device, Overwrite
 from explicit_da_ros.collision import training
+from explicit_da_ros.collision.batches import COLLISION_SHARE
 from explicit_da_ros.collision.bundles import save_network
 from explicit_da_ros.collision.fitting import Run
 from explicit_da_ros.collision.machine import open_machine
@@ -103,13 +104,14 @@ def three_models(
 def judge(network: CollisionNetwork, clips: Sequence[StoredClip]) -> tuple[float, torch.Tensor]:
     """Balanced accuracy in per cent 0.5 s before the impact, and the mean direction of the hidden features.
 
+    The classes part at the share of collisions in training: at one half, a weak model would never warn.
     Where there is no crash, the accuracy is that on safe windows alone.
     """
     hidden = [clip_hidden(network, clip) for clip in clips]
     traces = [hidden_trace(network, clip, *found) for clip, found in zip(clips, hidden, strict=True)]
-    accuracy = figures(traces, network.settings.decision)["accuracy_0.5"]
+    accuracy = figures(traces, network.settings.decision, COLLISION_SHARE)["accuracy_0.5"]
     if np.isnan(accuracy):
-        accuracy = float(np.mean(np.concatenate([trace.score for trace in traces]) < 0.5))
+        accuracy = float(np.mean(np.concatenate([trace.score for trace in traces]) < COLLISION_SHARE))
     return 100 * accuracy, normalize(torch.cat([features for _, features in hidden])).mean(dim=0)
 
 

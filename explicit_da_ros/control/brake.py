@@ -17,7 +17,8 @@ from explicit_da_ros.settings import Settings
 
 State = Literal["clear", "cut_in", "collision", "stale"]
 EASE_OFF = 3.0  # m/s², the most for a cut-in and ahead of a confirmed collision warning
-LIKELY = 0.8  # the probability that a warning has to keep, to be confirmed by lasting
+LIKELY = 0.8  # a collision probability that confirms itself by lasting
+BLIP = 0.1  # s, one step of the collision model
 
 
 class BrakeSettings(Settings):
@@ -30,19 +31,28 @@ class BrakeSettings(Settings):
         3.0, ge=0.05, le=60, description="How long a collision verdict or a lane may be missing, s."
     )
     caution: float = Field(
-        0.5,
+        0.4,
         gt=0,
         le=1,
         description="Collision probability above which the car slows ahead of a warning; 1 is never.",
     )
+    caution_time: float = Field(
+        0.8, ge=0, le=10, description="The slowing outlasts that probability by this, s."
+    )
     certainty: float = Field(
-        0.97,
+        0.95,
         ge=0,
         le=1,
         description="Collision probability from which a warning brings the full brake at once.",
     )
     confirm_time: float = Field(
-        0.5, ge=0, le=5, description="A less certain warning brings it after this long above 0.8, s."
+        0.4, ge=0, le=5, description="A less certain warning brings it after this long above 0.8, s."
+    )
+    urgent_speed: float = Field(
+        16.0,
+        ge=0,
+        le=200,
+        description="From this speed, 0.1 s above 0.8 brings it, even with no warning, m/s.",
     )
     release_time: float = Field(2.0, ge=0, le=30, description="Full braking outlasts the warning by this, s.")
     hold_time: float = Field(4.0, ge=0, le=600, description="Gentle braking then goes on for this, s.")
@@ -128,7 +138,7 @@ class Brake:
 
     def _restart(self, time: float) -> None:
         self._last_on_map = self._last_verdict = time
-        self._likely_since, self._last_warning = math.inf, -math.inf
+        self._likely_since, self._last_warning, self._last_doubt = math.inf, -math.inf, -math.inf
         self._forget_places()
 
     def _forget_places(self) -> None:
@@ -144,17 +154,15 @@ class Brake:
             self._last_warning = -math.inf
             return []
         probability = 0.0 if warning is None else self._probability
-        self._likely_since = (
-            min(self._likely_since, ego.time) if warning and probability > LIKELY else math.inf
-        )
-        confirmed = (
-            probability >= settings.certainty
-            or ego.time - self._likely_since + SAME_STAMP >= settings.confirm_time
-        )
+        self._likely_since = min(self._likely_since, ego.time) if probability > LIKELY else math.inf
+        lasted = ego.time - self._likely_since + SAME_STAMP
+        confirmed = probability >= settings.certainty or lasted >= settings.confirm_time
+        # A stop from highway speed has to begin while the camera is still unsure.
+        urgent = ego.speed >= settings.urgent_speed and lasted >= BLIP
         # Braking calms the picture long before the danger is over, so the brake outlasts the warning.
         quiet = ego.time - self._last_warning - SAME_STAMP
         holding = quiet <= settings.release_time + settings.hold_time
-        if warning and (confirmed or holding):
+        if urgent or (warning and (confirmed or holding)):
             self._last_warning = ego.time
             return [(FULL_BRAKE, "collision", "collision warning")]
         if holding:
@@ -162,6 +170,9 @@ class Brake:
             return [(deceleration, "collision", "holding after a collision warning")]
         # Certainty comes late. Slowing before it buys time, and costs little when it is for nothing.
         if warning or probability > settings.caution:
+            self._last_doubt = ego.time
+        # Slowing itself lowers the probability, so letting go at once would undo it.
+        if ego.time - self._last_doubt - SAME_STAMP <= settings.caution_time:
             return [(EASE_OFF, "collision", f"caution: the collision probability is {probability:.2f}")]
         return []
 

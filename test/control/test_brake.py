@@ -61,17 +61,23 @@ def test_a_warning_brakes_fully_then_holds_then_lets_go():
 
 def test_an_uncertain_warning_slows_the_car_and_brakes_fully_only_if_it_lasts():
     brake = make()
-    blip = ticks(brake, 0, 0.4, warning=True, probability=0.9) + ticks(
-        brake, 0.4, 1.2, warning=True, probability=0.3
-    )
+    blip = ticks(brake, 0, 0.4, warning=True, probability=0.9, speed=10)
+    blip += ticks(brake, 0.4, 1.2, warning=True, probability=0.3, speed=10) + ticks(brake, 1.2, 2, speed=10)
     assert {action.command.brake for action in blip} == {EASE_OFF / FULL_BRAKE}
-    assert tick(brake, 1.2).state == "clear"
-    lasting = ticks(brake, 2, 3, warning=True, probability=0.9)
-    assert [action.command.brake == 1 for action in lasting] == [False] * 5 + [True] * 5
+    assert tick(brake, 2.0, speed=10).state == "clear"
+    lasting = ticks(brake, 3, 4, warning=True, probability=0.9, speed=10)
+    assert [action.command.brake == 1 for action in lasting] == [False] * 4 + [True] * 6
+
+
+@pytest.mark.parametrize(("speed", "full"), [(10, [False] * 3), (25, [False, True, True])])
+def test_at_highway_speed_two_likely_steps_bring_the_full_brake(speed, full):
+    assert [
+        action.command.brake == 1 for action in ticks(make(), 0, 0.3, probability=0.85, speed=speed)
+    ] == full
 
 
 def test_a_likely_collision_slows_the_car_before_any_warning():
-    assert tick(make(), 0.0, probability=0.4).state == "clear"
+    assert tick(make(), 0.0, probability=0.3).state == "clear"
     action = tick(make(), 0.0, probability=0.6)
     assert (action.state, action.command.brake) == ("collision", EASE_OFF / FULL_BRAKE)
     assert tick(make(caution=1), 0.0, probability=0.6).state == "clear"
