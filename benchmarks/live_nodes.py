@@ -1,5 +1,6 @@
 """The nodes as processes of their own: start-up, memory, idle load, and latency over DDS."""
 
+import os
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
@@ -17,7 +18,7 @@ from vision_msgs.msg import Classification, Detection3DArray
 from benchmarks import workloads
 from explicit_da_ros.nodes.base import STREAM
 from explicit_da_ros.nodes.processes import NodeProcesses, private_domain
-from explicit_da_ros.nodes.wiring import remappings
+from explicit_da_ros.nodes.wiring import config_file, remappings
 from explicit_da_ros.road.lane_map import LaneMap
 from explicit_da_ros.road.opendrive import parse_opendrive
 
@@ -27,6 +28,7 @@ LINKS = {  # by node: its input and type, and its last output and type
 }
 WARM_UP = 20  # messages
 IDLE_TIME = 4.0  # s
+PROFILE = "FASTRTPS_DEFAULT_PROFILES_FILE"
 
 
 class LiveNode:
@@ -70,6 +72,7 @@ class LiveNode:
 def live_node(name: str) -> Iterator[LiveNode]:
     with tempfile.TemporaryDirectory() as folder, private_domain() as context:
         client = Node("benchmark", context=context)
+        os.environ.pop(PROFILE, None)  # only the publisher needs it
         with NodeProcesses(context, Path(folder)) as nodes:
             yield LiveNode(name, client, nodes, Path(folder))
         client.destroy_node()
@@ -97,5 +100,7 @@ def measure_lane_change(vehicles: int) -> dict[str, float]:
     return _measure("lane_change_node", workloads.object_messages(lane_map, vehicles, 320))
 
 
-def measure_collision(width: int, height: int) -> dict[str, float]:
+def measure_collision(width: int, height: int, large_memory: bool = True) -> dict[str, float]:
+    if large_memory:
+        os.environ[PROFILE] = str(config_file("fastdds_one_machine.xml"))
     return _measure("collision_node", workloads.image_messages(width, height, 220))

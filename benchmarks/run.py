@@ -28,6 +28,7 @@ OTHERS: dict[str, tuple[Any, ...]] = {
     "lane_change_node_100": ("live_nodes", "measure_lane_change", 100),
     "lane_change_node_1000": ("live_nodes", "measure_lane_change", 1000),
     "collision_node_800x600": ("live_nodes", "measure_collision", 800, 600),
+    "collision_node_default_dds": ("live_nodes", "measure_collision", 800, 600, False),
     "collision_node_1080p": ("live_nodes", "measure_collision", 1920, 1080),
     "commands": ("commands", "measure"),
 }

@@ -63,9 +63,14 @@ class NodeProcesses:
             command += ["-p", f"{node}:{name}:={json.dumps(value, default=str)}"]
         for neutral, name in remappings(node, self._role).items():
             command += ["-r", f"{neutral}:={name}"]
+        environment = self._environment
+        if node == "simulator_node":
+            # Default shared memory loses parts of most images, and resending one can take 3 s.
+            profile = str(config_file("fastdds_one_machine.xml"))
+            environment = {**environment, "FASTRTPS_DEFAULT_PROFILES_FILE": profile}
         self._logs.mkdir(parents=True, exist_ok=True)
         with (self._logs / f"{node}.log").open("w") as log:
-            process = subprocess.Popen(command, env=self._environment, stdout=log, stderr=log)
+            process = subprocess.Popen(command, env=environment, stdout=log, stderr=log)
         self.running[node] = process
         self._cleanup.callback(_end, process)
 
