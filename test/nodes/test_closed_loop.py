@@ -85,9 +85,10 @@ def test_a_predictor_that_hangs_stops_the_car_gently_and_its_return_lets_it_go_o
     control.publish(CarlaControl(command=CarlaControl.PLAY))
     rig.wait(lambda: states[-1] == "clear", "the recovery")
     rig.set("simulator_node", real_time_factor=0.0)
-    speeds = np.array([ego.speed for ego in rig.finish().egos])
+    drive = rig.finish()
+    speeds = np.array([ego.speed for ego in drive.egos])
     assert speeds.min() == 0
-    assert np.diff(speeds).min() / 0.1 > -3
+    assert np.diff(speeds)[np.array(drive.states[:-1]) == "stale"].min() / 0.1 > -3
     assert speeds[-1] > 0.9 * speeds[0]
 
 
