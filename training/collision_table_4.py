@@ -78,9 +78,10 @@ def domains_of(simulated: Sequence[Clip], outside: Sequence[Clip], scale: Scale)
     domains = {"source": take(SOURCE, scale.source_clips), "target": take(TARGET, scale.target_clips)}
     domains[TARGET] = take(TARGET, scale.test_clips, domains["target"])
     domains |= {domain: take(domain, scale.test_clips) for domain in UNSEEN}
+    with_crashes = {clip.domain for clip in outside if clip.impact_time is not None}
     for clip in outside:
-        crashes = any(other.impact_time is not None for other in outside if other.domain == clip.domain)
-        domains.setdefault(f"outside: {clip.domain}{'' if crashes else ', safe only'}", []).append(clip)
+        mark = "" if clip.domain in with_crashes else ", safe only"
+        domains.setdefault(f"outside: {clip.domain}{mark}", []).append(clip)
     return domains
 
 

@@ -54,7 +54,7 @@ def summarise(
     return {
         "threshold": decision.threshold,
         "crashes": sum(trace.before_impact(metrics.LEADS[0]) is not None for trace in traces),
-        "safe_minutes": sum(len(t.score) * t.step for t in traces if t.clip.impact_time is None) / 60,
+        "safe_minutes": 60 * metrics.hours_judged(t for t in traces if t.clip.impact_time is None),
         "clips_without_a_verdict": [str(trace.clip.path) for trace in traces if not _judged(trace)],
         "figures": metrics.figures(traces, decision, boundary),
         "intervals": metrics.intervals(traces, decision, boundary),

@@ -1,7 +1,7 @@
 """Judging a collision score on clips. Intervals come from resampling whole source videos."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -79,8 +79,12 @@ def lead_time(trace: Trace, warning: Bools) -> float:
     return float(trace.clip.impact_time - trace.time[start])
 
 
+def hours_judged(traces: Iterable[Trace]) -> float:
+    return sum(len(trace.score) * trace.step for trace in traces) / 3600
+
+
 def false_warnings_per_hour(safe: Sequence[Trace], decision: Decision) -> float:
-    hours = sum(len(trace.score) * trace.step for trace in safe) / 3600
+    hours = hours_judged(safe)
     count = sum(count_warnings(trace.warnings(decision), trace.step) for trace in safe)
     return count / hours if hours else np.nan
 
@@ -161,7 +165,7 @@ def _mean(values: Any) -> float:
 
 def _warning_figures(outcomes: Sequence[_Outcome]) -> dict[str, float]:
     safe = [outcome for outcome in outcomes if outcome.trace.clip.impact_time is None]
-    hours = sum(len(outcome.trace.score) * outcome.trace.step for outcome in safe) / 3600
+    hours = hours_judged(outcome.trace for outcome in safe)
     figures = {
         f"warned_{lead}": _mean([outcome.at[lead][1] for outcome in outcomes if lead in outcome.at])
         for lead in LEADS
@@ -228,7 +232,7 @@ def _exact_intervals(outcomes: Sequence[_Outcome]) -> dict[str, tuple[float, flo
             low = betaincinv(hits, misses + 1, 0.025) if hits else 0
             exact[f"warned_{lead}"] = float(low), float(betaincinv(hits + 1, misses, 0.975) if misses else 1)
     safe = [outcome for outcome in outcomes if outcome.trace.clip.impact_time is None]
-    if hours := sum(len(outcome.trace.score) * outcome.trace.step for outcome in safe) / 3600:
+    if hours := hours_judged(outcome.trace for outcome in safe):
         count = sum(outcome.false_warnings for outcome in safe)
         low, high = gammaincinv(count, 0.025) if count else 0, gammaincinv(count + 1, 0.975)
         exact["false_warnings_per_hour"] = float(low / hours), float(high / hours)

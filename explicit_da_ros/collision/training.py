@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from explicit_da_ros.collision.fitting import Run, Stage, fit
-from explicit_da_ros.collision.metrics import choose_threshold, false_warnings_per_hour
+from explicit_da_ros.collision.metrics import choose_threshold, false_warnings_per_hour, hours_judged
 from explicit_da_ros.collision.network import CollisionNetwork
 from explicit_da_ros.collision.saliency import store_saliency
 from explicit_da_ros.collision.scoring import clip_trace
@@ -127,7 +127,7 @@ def set_threshold(
             trace = clip_trace(network, clip)
             safe.append(replace(trace, time=trace.time[:steps], score=trace.score[:steps]))
     decision = choose_threshold(safe, settings.decision, per_hour)
-    hours = sum(len(trace.score) * trace.step for trace in safe) / 3600
+    hours = hours_judged(safe)
     confirmed = per_hour * hours >= FEWEST_WARNINGS
     if not confirmed:  # a short quiet stretch is no reason to warn more readily than before
         decision = max(decision, settings.decision, key=lambda one: one.threshold)
